@@ -1,0 +1,106 @@
+"""A folder that keeps a job's finished tasks.
+
+Format 1: ``manifest.json`` holds the format, the seed and the settings. Each finished task is
+``task-<number>.npz``, which holds plain arrays and is never unpickled.
+"""
+
+import json
+import os
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+
+from robustci._random import Seed, resolve_seed
+
+FORMAT = 1
+Arrays: TypeAlias = dict[str, Any]
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@contextmanager
+def write_atomically(path: PathLike) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` once it is whole, or not at all."""
+    target = Path(path).resolve()
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as folder:
+        draft = Path(folder, target.name)
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+
+
+class Checkpoint:
+    """The saved tasks of one job.
+
+    `settings` is JSON that tells this job from any other. `seed` is the seed to run with: a call
+    that gives none takes the saved one, so that it too can go on.
+    """
+
+    def __init__(self, folder: PathLike, settings: dict[str, Any], rng: Seed) -> None:
+        self.folder = Path(folder)
+        if self.folder.exists() and not self.folder.is_dir():
+            raise ValueError(f"checkpoint {str(folder)!r} is a file. Name a folder.")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        manifest = self.folder / "manifest.json"
+        self.seed = resolve_seed(rng)
+        if not manifest.exists():
+            if any(self.folder.glob("task-*.npz")):
+                raise self._refusal("holds tasks but no manifest.json to say whose they are")
+            content = {"format": FORMAT, "seed": self.seed, "settings": settings}
+            with write_atomically(manifest) as file:
+                file.write(json.dumps(content, indent=1).encode())
+            return
+
+        try:
+            saved = json.loads(manifest.read_bytes())
+            if saved["format"] > FORMAT:
+                raise self._refusal("was written by a newer robustci", "Upgrade robustci")
+            theirs = {**saved["settings"], "rng": int(saved["seed"])}
+        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+            raise self._refusal("has a manifest.json that is damaged or not ours") from None
+        if rng is None:
+            self.seed = theirs["rng"]
+        ours = json.loads(json.dumps({**settings, "rng": self.seed}))
+        differing = [k for k in ours | theirs if repr(ours.get(k)) != repr(theirs.get(k))]
+        if differing:
+            raise self._refusal(
+                f"belongs to a job with different {', '.join(differing)}", "Repeat the first call"
+            )
+
+    def load(self, index: int) -> Arrays | None:
+        """The task's result, or None if it has yet to be computed, or its file is damaged."""
+        try:
+            with self._path(index).open("rb") as file, np.load(file, allow_pickle=False) as saved:
+                return dict(saved)
+        except (FileNotFoundError, zipfile.BadZipFile, EOFError, ValueError):
+            return None
+
+    def save(self, index: int, result: Arrays) -> None:
+        with write_atomically(self._path(index)) as file:
+            np.savez(file, **result)
+
+    def _path(self, index: int) -> Path:
+        return self.folder / f"task-{index:06d}.npz"
+
+    def _refusal(self, cause: str, remedy: str = "Empty it") -> ValueError:
+        return ValueError(
+            f"checkpoint {str(self.folder)!r} {cause}. {remedy}, or name another folder."
+        )
+
+
+def open_checkpoint(
+    folder: PathLike | None, settings: dict[str, Any], rng: Seed
+) -> tuple[Checkpoint | None, int]:
+    """The checkpoint, if a folder is named, and the seed that the job must use."""
+    if folder is None:
+        return None, resolve_seed(rng)
+    checkpoint = Checkpoint(folder, settings, rng)
+    return checkpoint, checkpoint.seed

@@ -1,0 +1,1 @@
+"""Bandit policies built from the bounds of `robustci`."""
