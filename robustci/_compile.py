@@ -36,7 +36,8 @@ _SCALARS = {float: types.float64, int: types.int64, bool: types.boolean}
 REORDER = {"reassoc", "contract"}
 
 # Division follows IEEE rules: a check for zero in every loop would stop it from vectorising.
-_OPTIONS = {"error_model": "numpy"}
+# Unless told otherwise, a kernel would take its caller's fastmath.
+_OPTIONS = {"error_model": "numpy", "fastmath": False}
 _sources: dict[str, bytes] = {}
 _lock = threading.RLock()
 

@@ -1,0 +1,95 @@
+"""Catoni's bound for ``E|X - μ|^p ≤ v``, with ``1 < p ≤ 2`` (Catoni 2012; Chen et al. 2021).
+
+With ``ψ(y) = sign(y) log(1 + |y| + |y|^p / p)`` and rates fixed in advance,
+``exp(±Σ ψ(λ_i (x_i - μ)) - Σ λ_i^p v / p)`` is a supermartingale. That gives an interval for a
+fixed ``n``, and one for every look at once (Wang and Ramdas 2023). ``norm`` is ``v^(1/p)``.
+"""
+
+import math
+
+import numpy as np
+
+from robustci._compile import Floats, entry, kernel
+from robustci.bounds.moments import moments
+
+
+@kernel
+def catoni_rate(n: float, log_term: float, order: float, norm: float) -> float:
+    """The ``λ`` that is near the best for `n` values and ``log(1/α) = log_term``."""
+    return (order * log_term / ((order - 1) * n)) ** (1 / order) / norm
+
+
+@kernel
+def catoni_limit(log_term: float, order: float) -> float:
+    """``n λ^p v / p + log(1/α)`` at `catoni_rate`: the most that ``|Σ ψ|`` may be."""
+    return log_term * order / (order - 1)
+
+
+@kernel
+def catoni_radius(n: int, log_term: float, variance: float) -> float:
+    """The radius that Robust UCB puts on Catoni's estimate. Bubeck et al. (2013), section 2.3."""
+    return 2 * math.sqrt(variance * log_term / n) if n >= 4 * log_term else math.inf
+
+
+@entry
+def catoni_ends(x: Floats, alpha: float, order: float, norm: float) -> tuple[float, float, float]:
+    """Catoni's interval with error `alpha` on each side, and his estimate."""
+    log_term = -math.log(alpha)
+    rates = np.full(1, catoni_rate(x.size, log_term, order, norm))
+    limit = catoni_limit(log_term, order)
+    estimate = catoni_root(x, rates, order, 0.0, moments(x)[0])
+    guess = limit / (x.size * rates[0])
+    low = catoni_root(x, rates, order, limit, estimate - guess)
+    return low, catoni_root(x, rates, order, -limit, estimate + guess), estimate
+
+
+@entry
+def catoni_root(x: Floats, rates: Floats, order: float, target: float, start: float) -> float:
+    """The ``t`` with ``Σ ψ(λ_i (x_i - t)) = target``. `rates` has one value, or one for each."""
+    t, below, above = start, -math.inf, math.inf
+    last_step = math.inf
+    for _ in range(4000):
+        total, slope = catoni_sum(x, rates, order, t)
+        if total > target:
+            below = t
+        else:
+            above = t
+        step = (total - target) / slope
+        if abs(total - target) <= 1e-7 * (1 + abs(target)) or t + step == t:
+            return t + step
+        # ψ flattens, so Newton's steps can cycle: bisect unless they shrink inside the bracket.
+        if above - below < math.inf and not (
+            below < t + step < above and abs(step) < last_step / 2
+        ):
+            step = below / 2 + above / 2 - t
+        if t + step == t or not math.isfinite(t + step):
+            return t + step
+        t, last_step = t + step, abs(step)
+    return t
+
+
+@entry
+def catoni_sum(x: Floats, rates: Floats, order: float, t: float) -> tuple[float, float]:
+    """``Σ ψ(λ_i (x_i - t))``, and how fast it falls as `t` grows."""
+    total = slope = 0.0
+    gains = losses = 1.0  # One logarithm of a long product is far cheaper than one for each term.
+    for i in range(x.size):
+        rate = rates[min(i, rates.size - 1)]
+        y = rate * (x[i] - t)
+        size = abs(y)
+        if size > 1e50:  # The same ψ in logarithms, since the power could overflow.
+            half = abs(x[i] / 2 - t / 2)
+            log_size = math.log(half) + math.log(2 * rate)
+            log_factor = log_size + math.log1p(math.exp(min((order - 1) * log_size, 700.0)) / order)
+            total += math.copysign(log_factor + max((order - 1) * log_size - 700, 0.0), y)
+            slope += order / 2 / half
+            continue
+        power = size if order == 2 else size ** (order - 1)
+        factor = 1 + size + size * power / order
+        slope += rate * (1 + power) / factor
+        gains *= factor if y > 0 else 1.0
+        losses *= 1.0 if y > 0 else factor
+        if gains + losses > 1e150:
+            total += math.log(gains / losses)
+            gains = losses = 1.0
+    return total + math.log(gains / losses), slope
