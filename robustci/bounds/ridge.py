@@ -1,0 +1,129 @@
+"""Online ridge regression, with ``V = XᵀX + λI`` and ``θ = V⁻¹Xᵀy``, and its confidence ellipsoid."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robustci._compile import kernel
+
+_Array = NDArray[np.float64]
+
+
+@kernel
+def ellipsoid_radius(
+    log_det: float, delta: float, sigma: float, ridge: float, theta_norm: float
+) -> float:
+    """A bound on ``‖θ - θ*‖_V`` in every round at once, with probability ``1 - delta``.
+
+    `log_det` is ``log det(V / λ)``, the noise is `sigma`-sub-Gaussian, and ``‖θ*‖ ≤ theta_norm``.
+    Abbasi-Yadkori, Pál and Szepesvári (2011), Theorem 2.
+    """
+    return sigma * math.sqrt(log_det - 2 * math.log(delta)) + math.sqrt(ridge) * theta_norm
+
+
+@kernel
+def ridge_update(root: _Array, theta: _Array, x: _Array, y: float, work: _Array) -> float:
+    """Add the row (`x`, `y`) to `theta` and to `root`, where ``V⁻¹ = root @ root.T``.
+
+    This is Potter's square-root form: whatever the rounding, ``V⁻¹`` stays symmetric and cannot
+    turn indefinite. Returns ``xᵀV⁻¹x``, and leaves ``V⁻¹x`` in ``work[0]``, both for the old ``V``.
+    `work` has the shape (2, d).
+    """
+    d, gain, image = theta.size, work[0], work[1]
+    residual, leverage = y, 0.0
+    for j in range(d):
+        image[j] = 0.0
+    for i in range(d):
+        value = x[i]
+        residual -= value * theta[i]
+        for j in range(d):
+            image[j] += value * root[i, j]
+    for j in range(d):
+        leverage += image[j] * image[j]
+    step, shrink = residual / (1 + leverage), 1 / (1 + leverage + math.sqrt(1 + leverage))
+    for i in range(d):
+        value = 0.0
+        for j in range(d):
+            value += root[i, j] * image[j]
+        gain[i] = value
+        theta[i] += value * step
+    for i in range(d):
+        value = shrink * gain[i]
+        for j in range(d):
+            root[i, j] -= value * image[j]
+    return leverage
+
+
+@kernel
+def project(vector: _Array, columns: _Array, out: _Array) -> None:
+    """``out = vector @ columns``, in an order that vectorises and rounds the same everywhere."""
+    d = vector.size
+    for k in range(out.size):
+        out[k] = 0.0
+    for i in range(0, d - 3, 4):
+        a, b, c, e = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
+        p, q, r, s = columns[i], columns[i + 1], columns[i + 2], columns[i + 3]
+        for k in range(out.size):
+            out[k] += (a * p[k] + b * q[k]) + (c * r[k] + e * s[k])
+    for i in range(d - d % 4, d):
+        a, p = vector[i], columns[i]
+        for k in range(out.size):
+            out[k] += a * p[k]
+
+
+@kernel
+def replicas_update(factors: _Array, weights: _Array, x: _Array, y: float, work: _Array) -> None:
+    """Add the row (`x`, `y`) to many ridge fits at once, to each with its own weight.
+
+    The last axis is the fit. With ``V = UᵀDU`` and ``U`` unit upper triangular, the rows of
+    `factors` hold, for each ``i`` in turn, ``D[i]``, ``U[i, i + 1:]`` and ``(Uθ)[i]``. This is
+    Gentleman's (1973) rotation without square roots. It uses up `weights`, and `work` has d + 3 rows.
+    """
+    d, at = x.size, 0
+    keep, take = work[d + 1], work[d + 2]
+    for i in range(d + 1):
+        value, row = x[i] if i < d else y, work[i]
+        for b in range(weights.size):
+            row[b] = value
+    for i in range(d):
+        pivot, diagonal = work[i], factors[at]
+        for b in range(weights.size):
+            old, pull = diagonal[b], weights[b] * pivot[b]
+            diagonal[b] = new = old + pull * pivot[b]
+            keep[b], take[b] = old * (1 / new), pull * (1 / new)
+        for b in range(weights.size):
+            weights[b] *= keep[b]
+        for j in range(i + 1, d + 1):
+            row, upper = work[j], factors[at + j - i]
+            for b in range(weights.size):
+                value, old = row[b], upper[b]
+                row[b], upper[b] = value - pivot[b] * old, keep[b] * old + take[b] * value
+        at += d + 1 - i
+
+
+@kernel
+def replicas_reset(factors: _Array, d: int, ridge: float) -> None:
+    """Make `factors` those of fits to no rows."""
+    at = 0
+    for i in range(d):
+        for j in range(d + 1 - i):
+            for b in range(factors.shape[1]):
+                factors[at + j, b] = 0.0 if j else ridge
+        at += d + 1 - i
+
+
+@kernel
+def replicas_distance(factors: _Array, theta: _Array, out: _Array, gap: _Array) -> None:
+    """``‖θ_b - theta‖²`` in the norm of ``V_b``, for each fit ``b``. `gap` is scratch."""
+    d, at = theta.size, 0
+    for b in range(out.size):
+        out[b] = 0.0
+    for i in range(d):
+        diagonal, target = factors[at], factors[at + d - i]
+        project(theta[i + 1 :], factors[at + 1 : at + d - i], gap)
+        own = theta[i]
+        for b in range(out.size):
+            difference = target[b] - own - gap[b]
+            out[b] += diagonal[b] * difference * difference
+        at += d + 1 - i

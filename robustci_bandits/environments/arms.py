@@ -1,0 +1,163 @@
+"""Arms with a law each."""
+
+from collections.abc import Hashable, Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from robustci import _checks
+from robustci._arrays import as_floats, finite_sample
+from robustci._populations import Population, as_population, is_distribution
+from robustci_bandits.environments._laws import Laws
+from robustci_bandits.environments.base import Environment, common_runs
+from robustci_bandits.policies.base import MAX_ARMS
+
+
+class Arms(Environment):
+    """Arms whose rewards are independent draws from SciPy distributions, or from data.
+
+    Parameters
+    ----------
+    arms : distribution, sequence or mapping
+        One law or one vector of data for each arm, in a sequence, or in a mapping of names. Data
+        are resampled with replacement. A law with parameters of shape (runs,) changes from run to
+        run. Or one law for all arms, with parameters of shape (K,), or (runs, K) for an instance
+        in each run. Every law needs a finite mean.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> Arms({"old": stats.norm(0.5), "new": [0, 0, 3]}).means
+    array([0.5, 1. ])
+    >>> Arms(stats.bernoulli(np.full((200, 5), 0.5)))
+    <Arms: 5 arms, 200 instances>
+    """
+
+    def __init__(self, arms: Any) -> None:
+        groups: list[tuple[Population, tuple[int, int], int]] = []
+        if is_distribution(arms):
+            law = as_population(arms, "arms")
+            if law.mean.ndim not in (1, 2):
+                raise ValueError(
+                    f"arms has parameters of shape {law.mean.shape}. Give them the shape (K,) or "
+                    "(runs, K), or pass a list with one law for each arm."
+                )
+            rows, n_arms = np.atleast_2d(law.mean).shape
+            self.names = tuple(range(_checks.count("The number of arms", n_arms, 1, MAX_ARMS)))
+            self.runs = common_runs({"arms": rows})
+            groups.append((law, (rows, n_arms), n_arms))
+        else:
+            sources = _by_name(arms)
+            self.names, lengths = tuple(sources), {}
+            for name, source in sources.items():
+                label = f"arms[{name!r}]"
+                law = _one_arm(source, label)
+                groups.append((law, (law.mean.size, 1), 1))
+                lengths[label] = law.mean.size
+            self.runs = common_runs(lengths)
+        self._sources = [law.source for law, *_ in groups]
+        self._laws = Laws(groups)
+        self._offsets = np.zeros((1, self.n_arms))
+
+    @classmethod
+    def from_table(
+        cls, data: Any, value: Hashable, *, by: Hashable, nan_policy: str = "raise"
+    ) -> "Arms":
+        """One arm for each group of rows, which resamples the group's values.
+
+        Parameters
+        ----------
+        data : DataFrame or mapping of columns
+            A pandas or polars frame, or a dict.
+        value, by : str
+            The columns of the rewards and of the arms' names. Arms are in sorted order.
+        nan_policy : {"raise", "omit"}
+            Whether a missing value or name is an error, or its row is left out.
+
+        Examples
+        --------
+        >>> Arms.from_table({"plan": ["b", "a", "b"], "paid": [1, 5, 3]}, "paid", by="plan").means
+        array([5., 2.])
+        """
+        import pandas as pd
+
+        _checks.choice("nan_policy", nan_policy, ("raise", "omit"))
+        columns = list(data.columns if hasattr(data, "columns") else _mapping(data))
+        for name in (value, by):
+            if columns.count(name) != 1:
+                raise ValueError(
+                    f"The table has {columns.count(name)} columns named {name!r}. "
+                    f"Name one of {columns!r:.200}."
+                )
+        values = as_floats(data[value], f"data[{value!r}]")[0]
+        labels = data[by].to_list() if hasattr(data[by], "to_list") else list(data[by])
+        codes, names = pd.factorize(pd.Series(labels, dtype=object), sort=True)
+        if values.shape != codes.shape:
+            raise ValueError(
+                f"{value!r} has shape {values.shape}, and {by!r} has {codes.size:,} rows. "
+                "Pass columns of one length."
+            )
+        missing = np.isnan(values) | (codes < 0)
+        if missing.any() and nan_policy == "raise":
+            raise ValueError(
+                f"{missing.sum():,} rows lack {value!r} or {by!r}, the first at position "
+                f'{missing.argmax()}. Fill them in, or pass nan_policy="omit".'
+            )
+        values, codes = values[~missing], codes[~missing]
+        ends = np.cumsum(np.bincount(codes, minlength=len(names)))
+        parts = np.split(values[np.argsort(codes, kind="stable")], ends)
+        return cls(
+            {
+                name: finite_sample(part, f"{value!r} in group {name!r}")
+                for name, part in zip(names, parts, strict=False)
+            }
+        )
+
+    def settings(self) -> dict[str, Any]:
+        return {"type": "Arms", "names": self.names, "laws": self._sources}
+
+    def __repr__(self) -> str:
+        instances = f", {self.runs:,} instances" if self.runs else ""
+        return f"<Arms: {self.n_arms:,} arms{instances}>"
+
+
+def _mapping(data: Any) -> Any:
+    if not hasattr(data, "keys"):
+        raise TypeError(f"data is a {type(data).__name__}. Pass a DataFrame or a dict of columns.")
+    return data
+
+
+def _by_name(arms: Any) -> dict[Hashable, Any]:
+    if isinstance(arms, np.ndarray) and arms.ndim == 2:
+        raise TypeError(
+            f"arms is an array of shape {arms.shape}, whose rows or columns could be the arms. "
+            "Pass list(arms) for rows, or list(arms.T) for columns."
+        )
+    if hasattr(arms, "items"):
+        pairs = list(arms.items())
+    elif hasattr(arms, "columns"):
+        pairs = [(name, arms[name]) for name in arms.columns]
+    elif isinstance(arms, Iterable) and not isinstance(arms, str):
+        pairs = list(enumerate(arms))
+    else:
+        raise TypeError(f"arms is {arms!r:.60}. Pass a list or a dict of laws or of data.")
+    _checks.count("The number of arms", len(pairs), 1, MAX_ARMS)
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("Two arms have the same name. Give each arm its own.")
+    return {name.item() if isinstance(name, np.generic) else name: law for name, law in pairs}
+
+
+def _one_arm(source: Any, label: str) -> Population:
+    if isinstance(source, Real):
+        raise TypeError(
+            f"{label} is the number {source}. Pass a law, such as stats.norm({source}), or data, "
+            f"such as [{source}] for a constant reward."
+        )
+    law = as_population(source, label)
+    if law.mean.ndim > 1:
+        raise ValueError(
+            f"{label} has parameters of shape {law.mean.shape}. One arm takes numbers, or "
+            "vectors with one value for each run."
+        )
+    return law

@@ -1,0 +1,237 @@
+"""Bandit experiments: `simulate`."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from robustci import _checks
+from robustci._checkpoint import Arrays, PathLike, open_checkpoint
+from robustci._describe import describe
+from robustci._random import Seed
+from robustci._tasks import require_memory, run_tasks, thread_count
+from robustci._version import __version__
+from robustci_bandits._runs import Job
+from robustci_bandits.environments.base import Environment
+from robustci_bandits.policies.base import LARGEST, BasePolicy, check_policy
+from robustci_bandits.policies.tally import Counts, pool_rows
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+MAX_HORIZON = 10**12
+MAX_TASKS = 1_000_000
+
+
+def simulate(
+    env: Environment,
+    policies: BasePolicy | Iterable[BasePolicy] | Mapping[str, BasePolicy],
+    horizon: int,
+    runs: int | None = None,
+    *,
+    rng: Seed = None,
+    record: int | Iterable[int] | None = None,
+    workers: int = -1,
+    executor: Executor | None = None,
+    checkpoint: PathLike | None = None,
+    progress: bool | None = None,
+) -> "xr.Dataset":
+    """Play each policy against `env`, many times, and record its regret.
+
+    Regret is the sum, over the rounds, of the best arm's mean less the mean of the arm played.
+    Within a run every policy gets the same reward for an arm's n-th pull. A run's result depends
+    on the seed, the run's number and the policy: not on `workers`, `executor` or other policies.
+
+    Parameters
+    ----------
+    env : Arms or LinearArms
+    policies : policy, sequence of policies, or mapping of labels to policies
+        Without labels, a policy goes by its class's name, or by its repr if two share a class.
+    horizon : int
+        The rounds in a run.
+    runs : int, optional
+        By default the environment's number of instances, or 100 if it has just one.
+    rng : int or Generator, optional
+    record : sequence of int, or int, optional
+        The rounds after which to keep the regret, from 1 to `horizon`, or how many evenly spaced
+        ones. By default up to 1,000. The last round is always kept.
+    workers : int
+        Threads. -1 is one for each core.
+    executor : concurrent.futures.Executor, optional
+        Runs the tasks in place of the threads, such as Dask's ``client.get_executor()``.
+    checkpoint : path, optional
+        A folder that keeps finished tasks. After an interruption, the same call goes on from them.
+    progress : bool, optional
+        Whether to show a progress bar. By default only in terminals and notebooks.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``regret(policy, run, t)``, ``pulls(policy, run, arm)`` and ``arm_mean(run, arm)``, which
+        for arms that change is the mean over the rounds. The attributes hold the version, the
+        seed and, as JSON, the settings.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> from robustci_bandits import UCB1, Arms
+    >>> ds = simulate(Arms(stats.norm([0, 1])), [UCB1(sigma=1)], horizon=500, runs=20, rng=0)
+    >>> dict(ds.regret.sizes)
+    {'policy': 1, 'run': 20, 't': 500}
+    >>> bool(ds.regret.isel(t=-1).mean() < 20)
+    True
+    """
+    if not isinstance(env, Environment):
+        raise TypeError(f"env is a {type(env).__name__}. Pass Arms(...) or LinearArms(...).")
+    labelled = _label(policies)
+    horizon = _checks.count("horizon", horizon, 1, MAX_HORIZON)
+    runs = _checks.count("runs", (env.runs or 100) if runs is None else runs)
+    if env.runs not in (None, runs):
+        raise ValueError(
+            f"runs is {runs:,}, but env has one instance for each of {env.runs:,} runs. "
+            "Leave runs out, or make the two agree."
+        )
+    marks = _marks(record, horizon)
+    threads = thread_count(workers)
+    for label, policy in labelled.items():
+        _check_match(env, policy, label, horizon, min(threads, runs) if executor is None else 0)
+    require_memory(
+        8.0 * runs * (len(labelled) * (marks.size + env.n_arms) + env.n_arms),
+        f"The result of {runs:,} runs",
+        "Keep fewer rounds with record=, or ask for fewer runs or policies.",
+    )
+    tasks = _tasks(env, list(labelled.values()), horizon, runs, marks.size)
+
+    settings = describe({"env": env.settings(), "policies": labelled})
+    settings |= {"horizon": horizon, "runs": runs, "policy order": list(labelled)}
+    identity = {"job": "simulate", "version": __version__, **settings}
+    if checkpoint is not None:
+        identity["record"] = describe(marks)
+    saved, seed = open_checkpoint(checkpoint, identity, rng)
+
+    regret = np.empty((len(labelled), runs, marks.size))
+    pulls = np.empty((len(labelled), runs, env.n_arms), np.int64)
+    arm_mean = np.empty((runs, env.n_arms))
+    if not env.changing:
+        arm_mean[:] = env.means
+
+    def collect(task: tuple[int, range], result: Arrays) -> None:
+        index, rows = task[0], slice(task[1].start, task[1].stop)
+        regret[index, rows], pulls[index, rows] = result["regret"], result["pulls"]
+        if env.changing:
+            arm_mean[rows] = result["arm_mean"]
+
+    job = Job(env, tuple(labelled.values()), marks, seed)
+    options = {"executor": executor, "checkpoint": saved, "progress": progress}
+    run_tasks(job, tasks, collect, workers=workers, title="simulate", **options)  # type: ignore[arg-type]
+
+    import xarray as xr
+
+    return xr.Dataset(
+        {
+            "regret": (("policy", "run", "t"), regret),
+            "pulls": (("policy", "run", "arm"), pulls),
+            "arm_mean": (("run", "arm"), arm_mean),
+        },
+        {"policy": list(labelled), "run": np.arange(runs), "t": marks, "arm": _labels(env.names)},
+        {
+            "robustci_version": __version__,
+            "seed": seed,
+            "horizon": horizon,
+            "runs": runs,
+            "settings": json.dumps(settings),
+        },
+    )
+
+
+def _label(policies: Any) -> dict[str, BasePolicy]:
+    if isinstance(policies, Mapping):
+        items = [check_policy(policy, f"policies[{key!r}]") for key, policy in policies.items()]
+        labels = [str(key) for key in policies]
+    else:
+        many = isinstance(policies, Iterable) and not isinstance(policies, str)
+        given = policies if many else [policies]
+        items = [check_policy(policy, f"policies[{i}]") for i, policy in enumerate(given)]
+        shared = Counter(type(policy).__name__ for policy in items)
+        labels = [repr(p) if shared[type(p).__name__] > 1 else type(p).__name__ for p in items]
+    if not items:
+        raise ValueError("policies is empty. Pass one policy or more.")
+    label, times = Counter(labels).most_common(1)[0]
+    if times > 1:
+        raise ValueError(f"{times} policies are labelled {label}. Pass a dict of distinct labels.")
+    return dict(zip(labels, items, strict=True))
+
+
+def _labels(names: tuple[Any, ...]) -> list[Any]:
+    """Arms' names as a coordinate that netCDF can store."""
+    if all(isinstance(name, Real) and not isinstance(name, bool) for name in names):
+        return list(names)
+    text = [str(name) for name in names]
+    return text if len(set(text)) == len(text) else [repr(name) for name in names]
+
+
+def _marks(record: Any, horizon: int) -> Counts:
+    if record is None or isinstance(record, Real):
+        count = min(_checks.count("record", 1000 if record is None else record), horizon)
+        require_memory(32.0 * count, f"Keeping {count:,} rounds", "Keep fewer with record=.")
+        return np.linspace(0, horizon, count + 1)[1:].round().astype(np.int64)
+    if isinstance(record, range):
+        require_memory(48.0 * len(record), f"Keeping {len(record):,} rounds", "Keep fewer.")
+    rounds = np.asarray(list(record) if hasattr(record, "__next__") else record)
+    if rounds.ndim != 1 or rounds.dtype.kind not in "iuf":
+        raise TypeError(f"record is {record!r:.60}. Pass a list of rounds, or their number.")
+    wrong = ~((rounds >= 1) & (rounds <= horizon) & (rounds == np.round(rounds)))
+    if wrong.any():
+        raise ValueError(
+            f"record holds {rounds[wrong][0]}. Pass whole rounds from 1 to the horizon, {horizon:,}."
+        )
+    return np.union1d(rounds.astype(np.int64), np.array([horizon], np.int64))
+
+
+def _check_match(
+    env: Environment, policy: BasePolicy, label: str, horizon: int, at_once: int
+) -> None:
+    if policy.linear and not env.n_features:
+        raise TypeError(f"{label} needs arms with features. Pass LinearArms, or another policy.")
+    if env.changing and not policy.linear:
+        raise TypeError(f"{label} ignores features, and these arms change. Pass a linear policy.")
+    low, high = policy.reward_range()
+    if (low, high) != (-LARGEST, LARGEST):
+        offsets = np.array([[-np.inf], [np.inf]]) if env.changing else env._offsets
+        least = np.maximum((env._laws.low + offsets).min(axis=0), -LARGEST)
+        most = np.minimum((env._laws.high + offsets).max(axis=0), LARGEST)
+        for arm in np.flatnonzero((least < low) | (most > high))[:1]:
+            ends = [
+                x if abs(x) < LARGEST else x * np.inf for x in (low, high, least[arm], most[arm])
+            ]
+            raise ValueError(
+                f"{label} needs rewards from {ends[0]:g} to {ends[1]:g}, but those of arm "
+                f"{env.names[arm]!r} run from {ends[2]:g} to {ends[3]:g}. Rescale the rewards, or "
+                "choose another policy."
+            )
+    size = env.n_features if policy.linear else env.n_arms
+    if width := policy.variant().history_width(size):
+        require_memory(
+            8.0 * width * pool_rows(horizon) * at_once,
+            f"The history that {label} keeps of {horizon:,} rounds",
+            "Shorten the horizon, or use fewer workers.",
+        )
+
+
+def _tasks(
+    env: Environment, policies: list[BasePolicy], horizon: int, runs: int, marks: int
+) -> list[tuple[int, range]]:
+    """Tasks of a few milliseconds to a few seconds. A checkpoint needs them the same anywhere."""
+    tasks = []
+    for index, policy in enumerate(policies):
+        work = horizon * (env.n_arms + 4) * max(env.n_features, 1)
+        work *= 1 if policy.variant().is_compiled else 256
+        size = max(-(-runs // 32), 2**20 // work)
+        size = max(min(size, 2**25 // work, 2**20 // (marks + env.n_arms)), 1)
+        size = max(size, -(-runs * len(policies) // MAX_TASKS))
+        tasks += [(index, range(run, min(run + size, runs))) for run in range(0, runs, size)]
+    return tasks
