@@ -43,6 +43,11 @@ def resample(
     return first_powers / n, second_powers / n
 
 
+def tie_tolerance(mean: float, scale: float) -> float:
+    """How far apart rounding, ours or the data's, can put equal means of standardised values."""
+    return 2.0**-52 * (64 + abs(mean) / scale)
+
+
 @entry
 def _add_draws(
     z: Floats, counts: Ints, key: Key, block: int, sums: FloatsOut, squares: FloatsOut

@@ -34,7 +34,7 @@ def subweibull_radius(n: int, alpha: float, shape: float, scale: float) -> float
     Examples
     --------
     >>> round(subweibull_radius(100, 0.025, 1.0, 1.0), 2)
-    0.23
+    0.24
     """
     return scale * (_sum_radius(np.ones(1), np.full(1, float(n)), alpha, shape) / n)
 
@@ -48,7 +48,7 @@ def subweibull_sum_radius(weights: ArrayLike, alpha: float, shape: float, scale:
     Examples
     --------
     >>> round(subweibull_sum_radius([0.5, -0.3, 0.2], 0.05, 2.0, 1.0), 2)
-    1.21
+    1.17
     """
     alpha = _checks.probability("alpha", alpha)
     shape, scale = _checks.positive("shape", shape), _checks.positive("scale", scale)

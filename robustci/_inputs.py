@@ -1,0 +1,161 @@
+"""The user's data as rows of float64, checked, with the way back to its shape and labels."""
+
+from __future__ import annotations
+
+import functools
+import math
+import sys
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from robustci import _checks
+from robustci._arrays import as_floats, position
+from robustci._compile import Floats, Matrix, entry
+from robustci.assumptions import Bounded, Facts
+from robustci.methods._samples import Samples
+
+NAN_POLICIES = ("raise", "omit")
+
+
+class Data:
+    """`x` as samples that run along one axis. `values` has the user's shape."""
+
+    __slots__ = ("axis", "boolean", "kind", "name", "source", "values")
+
+    def __init__(self, x: Any, name: str, axis: int | None, dim: Hashable | None) -> None:
+        self.source, self.name = x, name
+        self.kind = _labelled_kind(type(x))
+        self.values, self.boolean = as_floats(x, name)
+        if self.values.ndim == 0:
+            self.values = self.values.reshape(1)
+        if dim is not None:
+            axis = self._axis_of(dim, axis)
+        if axis is None:
+            self.kind = None
+        elif axis != 0:
+            ndim = self.values.ndim
+            if not isinstance(axis, int | np.integer) or not -ndim <= axis < ndim:
+                raise ValueError(
+                    f"axis is {axis!r}, but {name} has shape {self.values.shape}. "
+                    f"Pass an integer from {-ndim} to {ndim - 1}, or None."
+                )
+            axis %= ndim
+        self.axis = axis
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of a result that has one number for each sample."""
+        shape, axis = self.values.shape, self.axis
+        return () if axis is None else shape[:axis] + shape[axis + 1 :]
+
+    def rows(self) -> Matrix:
+        """One row for each sample."""
+        if self.axis is None or self.values.ndim == 1:
+            return self.values.reshape(1, -1)
+        moved = np.moveaxis(self.values, self.axis, -1)
+        return moved.reshape(math.prod(self.shape), moved.shape[-1])
+
+    def samples(self, nan_policy: str, facts: Facts) -> Samples:
+        """The samples, checked, and without their missing values if those may be omitted."""
+        one = self.values.ndim == 1
+        samples = Samples.of_vector(self.values) if one else Samples.of_rows(self.rows())
+        self.check(nan_policy, facts, samples.finite)
+        if samples.finite:
+            return samples
+        rows = self.rows()
+        present = ~np.isnan(rows)
+        return Samples.of_sizes(rows[present], present.sum(axis=1))
+
+    def check(self, nan_policy: str, facts: Facts, known_finite: bool = False) -> None:
+        """Raise for a value that is infinite, missing when it may not be, or out of range."""
+        _checks.choice("nan_policy", nan_policy, NAN_POLICIES)
+        if known_finite and facts.low == -math.inf and facts.high == math.inf:
+            return
+        values, largest = self.values, sys.float_info.max
+        if _within(values.ravel("K"), max(facts.low, -largest), min(facts.high, largest)):
+            return
+        if (infinite := np.isinf(values)).any():
+            raise ValueError(
+                f"{self._first(infinite)}, and a mean needs finite values. Correct it, or "
+                "replace it by NaN if it stands for a missing value."
+            )
+        if nan_policy == "raise" and (missing := np.isnan(values)).any():
+            raise ValueError(
+                f"{self._first(missing).replace(' is nan', ' is NaN')}: {missing.sum():,} of "
+                f'{values.size:,} values are missing. Pass nan_policy="omit" to leave them out.'
+            )
+        if (outside := (values < facts.low) | (values > facts.high)).any():
+            raise ValueError(
+                f"{self._first(outside)}, outside {Bounded(facts.low, facts.high)}. "
+                "State limits that were known before the data were seen."
+            )
+
+    def reduced(self, results: Any) -> Any:
+        """One result for each sample, in the user's shape and with the labels that remain."""
+        results = results.reshape(self.shape)
+        if self.kind == "DataArray":
+            x = self.source
+            dim = x.dims[self.axis]
+            coords = {name: c for name, c in x.coords.items() if dim not in c.dims}
+            dims = [d for d in x.dims if d != dim]
+            return type(x)(results, coords=coords, dims=dims, name=x.name)
+        if self.kind == "DataFrame":
+            labels = self.source.columns if self.axis == 0 else self.source.index
+            return sys.modules["pandas"].Series(results, labels, copy=False)
+        return results if results.ndim else results.item()
+
+    def full(self, rows: Any) -> Any:
+        """One result for each value, from the layout of `rows` to the user's, with its labels."""
+        if self.axis is None:
+            return rows.ravel()
+        results = np.moveaxis(rows.reshape(*self.shape, rows.shape[-1]), -1, self.axis)
+        x = self.source
+        if self.kind == "DataArray":
+            return type(x)(results, coords=x.coords, dims=x.dims, name=x.name)
+        if self.kind == "DataFrame":
+            return sys.modules["pandas"].DataFrame(results, x.index, x.columns, copy=False)
+        if self.kind == "Series":
+            return sys.modules["pandas"].Series(results, x.index, name=x.name, copy=False)
+        return results
+
+    def labels(self) -> list[Any]:
+        """The labels of each axis, or None where it has none."""
+        if self.kind == "DataArray":
+            return [self.source.indexes.get(dim) for dim in self.source.dims]
+        return self.source.axes if self.kind else [None] * self.values.ndim
+
+    def _first(self, wrong: Any) -> str:
+        index = int(wrong.argmax())
+        value = repr(float(self.values.flat[index])).removesuffix(".0")
+        return f"{position(self.name, index, self.values.shape)} is {value}"
+
+    def _axis_of(self, dim: Hashable, axis: int | None) -> int:
+        if axis != 0:
+            raise ValueError(f"Both axis={axis!r} and dim={dim!r} are given. Pass one of them.")
+        if self.kind is None:
+            raise TypeError(f"dim is {dim!r}, but {self.name} has no named dimensions. Pass axis.")
+        names = self.source.dims if self.kind == "DataArray" else ("index", "columns")
+        names = names[: self.values.ndim]
+        if dim not in names:
+            raise ValueError(f"dim is {dim!r}. Choose from {', '.join(map(repr, names))}.")
+        return names.index(dim)
+
+
+@functools.cache
+def _labelled_kind(cls: type) -> str | None:
+    """Told by name, since importing pandas or xarray costs more than most calls do."""
+    for base in cls.__mro__:
+        library, name = base.__module__.partition(".")[0], base.__name__
+        if library in ("pandas", "xarray") and name in ("Series", "DataFrame", "DataArray"):
+            return name
+    return None
+
+
+@entry
+def _within(x: Floats, low: float, high: float) -> bool:
+    inside = 0
+    for i in range(x.size):
+        inside += (x[i] >= low) & (x[i] <= high)
+    return inside == x.size

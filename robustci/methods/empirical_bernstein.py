@@ -1,0 +1,37 @@
+"""The closed-form interval for bounded data."""
+
+import math
+from dataclasses import dataclass
+
+from robustci._compile import Keys, Matrix, MatrixOut, entry
+from robustci.assumptions import Facts
+from robustci.bounds.concentration import empirical_bernstein_radius
+from robustci.bounds.moments import MEAN, SD, SIZE
+from robustci.methods._base import HIGH, LOW, Method, Query
+from robustci.methods._samples import Samples
+
+
+@dataclass(frozen=True)
+class EmpiricalBernstein(Method):
+    """``m ±`` `robustci.bounds.empirical_bernstein_radius` (Maurer and Pontil 2009).
+
+    It needs `Bounded` on both sides.
+    """
+
+    name = "empirical-bernstein"
+    guarantee = "finite-sample"
+    needs_spread = False
+
+    def lacks(self, facts: Facts, upper: bool) -> str | None:
+        return None if facts.span < math.inf else "Bounded(low, high)"
+
+    def fill(self, samples: Samples, query: Query, keys: Keys | None, out: MatrixOut) -> None:
+        _fill(samples.summary, query.alpha, query.facts.span, out)
+
+
+@entry
+def _fill(summary: Matrix, alpha: float, span: float, out: MatrixOut) -> None:
+    for j in range(summary.shape[1]):
+        variance, n = (summary[SD, j] / span) ** 2, int(summary[SIZE, j])
+        radius = span * empirical_bernstein_radius(variance, n, alpha, 1.0)
+        out[LOW, j], out[HIGH, j] = summary[MEAN, j] - radius, summary[MEAN, j] + radius

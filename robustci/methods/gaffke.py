@@ -1,0 +1,49 @@
+"""The default for bounded data."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from robustci._compile import Floats, Keys, MatrixOut
+from robustci.assumptions import Facts
+from robustci.bounds.gaffke import clopper_pearson, gaffke_bound
+from robustci.methods._base import HIGH, LOW, Method, Query
+from robustci.methods._samples import Samples
+
+
+@dataclass(frozen=True)
+class Gaffke(Method):
+    """A quantile of the Dirichlet-weighted mean of the data and a limit (Gaffke 2005).
+
+    Each side needs its own limit of `Bounded`. It is deterministic, ignores the order of the
+    data, and is Clopper and Pearson's interval on booleans. Its validity was a conjecture until
+    a preprint of Vlassis and Thomas (2026).
+    """
+
+    name = "gaffke"
+    guarantee = "finite-sample"
+    needs_spread = False
+
+    def lacks(self, facts: Facts, upper: bool) -> str | None:
+        if math.isfinite(facts.high if upper else facts.low):
+            return None
+        if math.isfinite(facts.low if upper else facts.high):
+            return f'Bounded(low, high), or alternative="{"greater" if upper else "less"}"'
+        return "Bounded(low, high)"
+
+    def ends(self, x: Floats, query: Query) -> tuple[float, float]:
+        low = gaffke_bound(x, query.alpha, query.facts.low) if query.lower else -math.inf
+        return low, gaffke_bound(x, query.alpha, query.facts.high) if query.upper else math.inf
+
+    def fill(self, samples: Samples, query: Query, keys: Keys | None, out: MatrixOut) -> None:
+        low, high, span = query.facts.low, query.facts.high, query.facts.span
+        x = samples.values
+        if span == math.inf or np.count_nonzero(x == low) + np.count_nonzero(x == high) < x.size:
+            return super().fill(samples, query, keys, out)
+        # Conversions, the commonest case, have a closed form.
+        successes = np.rint((samples.means - low) / span * samples.sizes)
+        out[LOW] = low + span * clopper_pearson(successes, samples.sizes, query.alpha)
+        out[HIGH] = high - span * clopper_pearson(
+            samples.sizes - successes, samples.sizes, query.alpha
+        )

@@ -1,0 +1,23 @@
+"""The percentile bootstrap."""
+
+from dataclasses import dataclass
+
+from robustci._compile import Floats
+from robustci.bounds.moments import standardise
+from robustci.bounds.rank import choose_resamples, extremes, mc_rank
+from robustci.bounds.resampling import resample
+from robustci.methods._base import Query, Resampling
+
+
+@dataclass(frozen=True)
+class Percentile(Resampling):
+    """The quantiles of the means of resamples (Efron 1979)."""
+
+    name = "percentile"
+
+    def ends(self, x: Floats, query: Query) -> tuple[float, float]:
+        n_draws = choose_resamples(query.alpha, self.n_resamples)
+        z, mean, scale = standardise(x)
+        means, _ = resample(z, n_draws, query.key, workers=query.workers)
+        low, high = extremes(means, mc_rank(query.alpha, n_draws))
+        return mean + scale * low, mean + scale * high

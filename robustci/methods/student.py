@@ -1,0 +1,23 @@
+"""Student's t interval."""
+
+import functools
+import math
+from dataclasses import dataclass
+
+from robustci._compile import Keys, MatrixOut
+from robustci.methods._base import Method, Query, fill_radii, t_quantile
+from robustci.methods._samples import Samples
+
+
+@dataclass(frozen=True)
+class T(Method):
+    """``m ± q sqrt(V/n)``, with Student's quantile ``q``. Exact for normal data only."""
+
+    name = "t"
+
+    def fill(self, samples: Samples, query: Query, keys: Keys | None, out: MatrixOut) -> None:
+        fill_radii(out, samples.by_size(functools.partial(_factor, query.alpha)) * samples.sds)
+
+
+def _factor(alpha: float, n: int) -> float:
+    return t_quantile(alpha, n) / math.sqrt(n)
