@@ -187,7 +187,7 @@ def _marks(record: Any, horizon: int) -> Counts:
     wrong = ~((rounds >= 1) & (rounds <= horizon) & (rounds == np.round(rounds)))
     if wrong.any():
         raise ValueError(
-            f"record holds {rounds[wrong][0]}. Pass whole rounds from 1 to the horizon, {horizon:,}."
+            f"record holds {rounds[wrong][0]}. Pass whole rounds from 1 to {horizon:,}."
         )
     return np.union1d(rounds.astype(np.int64), np.array([horizon], np.int64))
 

@@ -1,4 +1,4 @@
-"""Online ridge regression, with ``V = XᵀX + λI`` and ``θ = V⁻¹Xᵀy``, and its confidence ellipsoid."""
+"""Online ridge regression, ``V = XᵀX + λI`` and ``θ = V⁻¹Xᵀy``, and its confidence ellipsoid."""
 
 import math
 
@@ -78,7 +78,7 @@ def replicas_update(factors: _Array, weights: _Array, x: _Array, y: float, work:
 
     The last axis is the fit. With ``V = UᵀDU`` and ``U`` unit upper triangular, the rows of
     `factors` hold, for each ``i`` in turn, ``D[i]``, ``U[i, i + 1:]`` and ``(Uθ)[i]``. This is
-    Gentleman's (1973) rotation without square roots. It uses up `weights`, and `work` has d + 3 rows.
+    Gentleman's (1973) rotation without square roots. It uses up `weights`. `work` has d + 3 rows.
     """
     d, at = x.size, 0
     keep, take = work[d + 1], work[d + 2]

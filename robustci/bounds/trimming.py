@@ -122,6 +122,13 @@ def truncation_level(n: int, log_term: float, order: float, bound: float) -> flo
 
 
 @kernel
+def truncation_expiry(value: float, n: int, order: float, bound: float) -> float:
+    """The log term at which `truncation_level` falls to the size of `value`."""
+    power = value * value if order == 2 else abs(value) ** order
+    return bound * n / power if power else math.inf
+
+
+@kernel
 def moment_rate(n: int, log_term: float, order: float, bound: float) -> float:
     """``u^(1/p) (L/n)^((p-1)/p)``, the rate of every estimator that knows only a moment."""
     return bound ** (1 / order) * (log_term / n) ** ((order - 1) / order)

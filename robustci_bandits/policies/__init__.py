@@ -1,7 +1,35 @@
 """The policies, one a file."""
 
+from robustci_bandits.policies.adar_ucb import AdaRUCB
 from robustci_bandits.policies.base import BasePolicy
+from robustci_bandits.policies.beta_thompson import BetaThompson
+from robustci_bandits.policies.bootstrap_ucb import BootstrapUCB
+from robustci_bandits.policies.certified_bootstrap_ucb import CertifiedBootstrapUCB
+from robustci_bandits.policies.gaussian_thompson import GaussianThompson
+from robustci_bandits.policies.giro import Giro
+from robustci_bandits.policies.kl_ucb import KLUCB
+from robustci_bandits.policies.lb_sda import LBSDA
+from robustci_bandits.policies.linear_bootstrap_ucb import LinearBootstrapUCB
+from robustci_bandits.policies.linear_thompson import LinearThompson
+from robustci_bandits.policies.naive_bootstrap_ucb import NaiveBootstrapUCB
+from robustci_bandits.policies.oful import OFUL
+from robustci_bandits.policies.robust_ucb import RobustUCB
 from robustci_bandits.policies.ucb1 import UCB1
 
 #: The policies that a saved agent may name.
-POLICIES: tuple[type[BasePolicy], ...] = (UCB1,)
+POLICIES: tuple[type[BasePolicy], ...] = (
+    AdaRUCB,
+    BetaThompson,
+    BootstrapUCB,
+    CertifiedBootstrapUCB,
+    GaussianThompson,
+    Giro,
+    KLUCB,
+    LBSDA,
+    LinearBootstrapUCB,
+    LinearThompson,
+    NaiveBootstrapUCB,
+    OFUL,
+    RobustUCB,
+    UCB1,
+)

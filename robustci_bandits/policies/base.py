@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from robustci._random import Seed
+from robustci._tasks import require_memory
+from robustci.assumptions import Assume, as_tuple, deduce
 from robustci_bandits.policies.tally import Tally, is_compiled
 
 if TYPE_CHECKING:
@@ -128,3 +130,21 @@ def check_policy(policy: Any, name: str = "policy") -> BasePolicy:
             "your own subclass of Policy."
         )
     return policy
+
+
+def flag(name: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise TypeError(f"{name} is {value!r}. Pass True or False.")
+    return bool(value)
+
+
+def require_state(floats: float, policy: BasePolicy, remedy: str) -> None:
+    """Refuse a state of that many floats if memory cannot hold it."""
+    if floats > 2**22:
+        require_memory(8.0 * floats, f"The state of {type(policy).__name__}", remedy)
+
+
+def stated_range(assume: Assume) -> tuple[float, float]:
+    """The rewards that `assume` allows."""
+    facts = deduce(as_tuple(assume))
+    return max(facts.low, -LARGEST), min(facts.high, LARGEST)

@@ -174,7 +174,7 @@ def make_room(book: Book, arm: int) -> None:
     book.starts[arm], book.starts[-1] = new, new + max(2 * n, 1)
 
 
-@inlined
+@kernel_with(forceinline=True, _nrt=True)  # numba lets no other function return a view.
 def history(tally: Tally, arm: int) -> Reals:
     """One row for each of the arm's rewards, `Policy.history_width` wide, for the policy to fill.
 

@@ -1,0 +1,68 @@
+"""The ridge fit that the linear policies share."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from robustci._compile import kernel_with
+from robustci.bounds.ridge import project, ridge_update
+from robustci_bandits.policies.base import BasePolicy, require_state
+from robustci_bandits.policies.tally import Reals, Tally, best, inlined
+
+LOG_DET, _LEVERAGE, _RESIDUAL = range(3)
+#: The rounds after which fixed arms get their fits and widths afresh, so that they cannot drift.
+_REFRESH = 256
+
+
+class Fit(NamedTuple):
+    root: Reals  # V⁻¹ = root @ root.T
+    theta: Reals
+    work: Reals
+    notes: Reals  # log det(V / λ), and the leverage and the residual of the latest row.
+
+
+def new_fit(policy: BasePolicy, d: int, ridge: float) -> Fit:
+    require_state(d * d, policy, "Pass fewer features.")
+    return Fit(np.eye(d) / math.sqrt(ridge), np.zeros(d), np.zeros((2, d)), np.zeros(3))
+
+
+@inlined
+def learn(fit: Fit, tally: Tally, arm: int, reward: float) -> None:
+    leverage = ridge_update(fit.root, fit.theta, tally.columns[:, arm], reward, fit.work)
+    fit.notes[LOG_DET] += math.log1p(leverage)
+    fit.notes[_LEVERAGE], fit.notes[_RESIDUAL] = leverage, reward - tally.spare[0, arm]
+
+
+@inlined
+def most_optimistic(fit: Fit, tally: Tally, radius: float) -> int:
+    """The arm with the highest ``xᵀθ + radius * sqrt(xᵀV⁻¹x)``."""
+    fitted, squares, products = tally.spare[0], tally.spare[1], tally.spare[2]
+    leverage = fit.notes[_LEVERAGE]
+    # A row of high leverage would cancel most of some widths.
+    if tally.fixed and tally.t % _REFRESH and leverage <= 1:
+        project(fit.work[0], tally.columns, products)
+        shrink = 1 / (1 + leverage)
+        step = fit.notes[_RESIDUAL] * shrink
+        for arm in range(fitted.size):
+            fitted[arm] += step * products[arm]
+            squares[arm] -= shrink * products[arm] * products[arm]
+    else:
+        _compute(fit.root, fit.theta, tally.columns, tally.spare, fit.work[1])
+    for arm in range(fitted.size):
+        tally.scores[arm] = fitted[arm] + radius * math.sqrt(abs(squares[arm]))
+    return best(tally)
+
+
+@kernel_with(forceinline=False)
+def _compute(root: Reals, theta: Reals, columns: Reals, out: Reals, direction: Reals) -> None:
+    squares, products = out[1], out[2]
+    project(theta, columns, out[0])
+    for arm in range(squares.size):
+        squares[arm] = 0.0
+    for j in range(theta.size):
+        for i in range(theta.size):
+            direction[i] = root[i, j]
+        project(direction, columns, products)
+        for arm in range(squares.size):
+            squares[arm] += products[arm] * products[arm]

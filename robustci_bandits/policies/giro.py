@@ -1,0 +1,127 @@
+"""Giro: exploring by resampling a history padded with zeros and ones."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from robustci import _checks
+from robustci._compile import kernel_with
+from robustci._random import below, bits
+from robustci_bandits._draws import binomial, gamma, normal
+from robustci_bandits.policies.base import Policy, flag
+from robustci_bandits.policies.tally import Counts, Reals, Tally, best, compiled, history, inlined
+
+#: The longest history that is always resampled value by value.
+SHORT = 32
+
+
+class GiroState(NamedTuple):
+    a: int
+    exact: bool
+    fractional: Counts  # Rewards other than 0 and 1.
+    central: Reals  # The sums of the rewards' squared and cubed deviations.
+    law: Reals  # The mean, standard deviation and skewness of a resample's mean.
+
+
+@dataclass(frozen=True)
+class Giro(Policy):
+    """Play the arm whose resampled history has the highest mean.
+
+    Each pull adds to the arm's history its reward, `a` zeros and `a` ones. Those suit rewards
+    from 0 to 1. Others are accepted, but on a wider scale the policy can settle on a wrong arm.
+
+    Parameters
+    ----------
+    a : int
+        The zeros, and the ones, for each pull.
+    exact : bool
+        Whether always to resample in full, which takes time in proportion to the rounds played.
+        By default the draw is exact for an arm that has at most 32 rewards, or only zeros and
+        ones. Otherwise it comes from the shifted gamma law with the same mean, variance and
+        skewness, in constant time.
+
+    References
+    ----------
+    Kveton, Szepesvári, Vaswani, Wen, Ghavamzadeh and Lattimore (2019).
+
+    Examples
+    --------
+    >>> agent = Giro().start(["a", "b"], rng=0)
+    >>> agent.update_many(["a", "b"] * 50, [0.0, 1.0] * 50)
+    >>> agent.select()
+    'b'
+    """
+
+    a: int = 1
+    exact: bool = False
+
+    def __post_init__(self) -> None:
+        self._set(a=_checks.count("a", self.a, 0, 1000), exact=flag("exact", self.exact))
+
+    def history_width(self, n_arms: int) -> int:
+        return 1
+
+    def init(self, n_arms: int) -> GiroState:
+        moments = np.zeros((n_arms, 2)), np.zeros((n_arms, 3))
+        return GiroState(self.a, self.exact, np.zeros(n_arms, np.int64), *moments)
+
+    @staticmethod
+    @compiled
+    def select(state: GiroState, tally: Tally) -> int:
+        for arm in range(tally.scores.size):
+            n = tally.pulls[arm]
+            size, mean = (2 * state.a + 1) * n, state.law[arm, 0]
+            if n == 0:
+                tally.scores[arm] = math.inf
+            elif state.fractional[arm] == 0:
+                tally.scores[arm] = binomial(tally.key, arm, float(size), mean) / size
+            elif n <= SHORT or state.exact:
+                tally.scores[arm] = _resample(history(tally, arm), state.a, bits(tally.key, arm))
+            else:
+                tally.scores[arm] = mean + state.law[arm, 1] * _skewed(
+                    tally.key, arm, state.law[arm, 2]
+                )
+        return best(tally)
+
+    @staticmethod
+    @compiled
+    def update(state: GiroState, tally: Tally, arm: int, reward: float) -> None:
+        n, mean, a = float(tally.pulls[arm]), tally.means[arm], state.a
+        history(tally, arm)[tally.pulls[arm] - 1, 0] = reward
+        state.fractional[arm] += reward != 0 and reward != 1
+        squares, cubes = state.central[arm, 0], state.central[arm, 1]
+        if n > 1:  # The one-pass update of Welford and Terriberry.
+            step = (reward - mean) / (n - 1)
+            added = step * step * n * (n - 1)
+            squares, cubes = squares + added, cubes + step * (added * (n - 2) - 3 * squares)
+            state.central[arm, 0], state.central[arm, 1] = squares, cubes
+
+        centre = (mean + a) / (2 * a + 1)
+        own, one = mean - centre, 1 - centre
+        cubes += 3 * squares * own + n * (own**3 + a * (one**3 - centre**3))
+        squares += n * (own**2 + a * (one**2 + centre**2))
+        root, size = math.sqrt(squares), (2 * a + 1) * n
+        state.law[arm, 0], state.law[arm, 1] = centre, root / size
+        state.law[arm, 2] = cubes / squares / root if squares > 0 and abs(cubes) < math.inf else 0.0
+
+
+@kernel_with(forceinline=False)
+def _resample(rewards: Reals, a: int, key: np.uint64) -> float:
+    n, total = len(rewards), 0.0
+    size = (2 * a + 1) * n
+    for i in range(size):
+        pick = below(key, i, size)
+        # Products, where a branch would be mispredicted half the time.
+        total += rewards[np.uint64(min(pick, n - 1)), 0] * (pick < n) + (pick >= size - a * n)
+    return total / size
+
+
+@inlined
+def _skewed(key: np.uint64, counter: int, skewness: float) -> float:
+    """A draw with mean 0, variance 1 and that `skewness`."""
+    if abs(skewness) < 1e-6:
+        return normal(key, counter)
+    shape = 4 / (skewness * skewness)
+    return (gamma(key, counter, shape) - shape) * skewness / 2
