@@ -1,7 +1,11 @@
 """Confidence intervals for the mean of awkward data, which say what they guarantee."""
 
 from robustci import bounds, methods
+from robustci._coverage import assert_coverage, coverage_study
+from robustci._groups import group_ci
 from robustci._mean import mean_ci
+from robustci._running import running_ci
+from robustci._two_samples import diff_ci, ratio_ci
 from robustci._version import __version__
 from robustci.assumptions import (
     Assumption,
@@ -26,7 +30,13 @@ __all__ = [
     "TruncatedNonNegative",
     "TruncatedNonPositive",
     "__version__",
+    "assert_coverage",
     "bounds",
+    "coverage_study",
+    "diff_ci",
+    "group_ci",
     "mean_ci",
     "methods",
+    "ratio_ci",
+    "running_ci",
 ]

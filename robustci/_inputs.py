@@ -32,9 +32,7 @@ class Data:
             self.values = self.values.reshape(1)
         if dim is not None:
             axis = self._axis_of(dim, axis)
-        if axis is None:
-            self.kind = None
-        elif axis != 0:
+        if axis is not None and axis != 0:
             ndim = self.values.ndim
             if not isinstance(axis, int | np.integer) or not -ndim <= axis < ndim:
                 raise ValueError(
@@ -94,6 +92,8 @@ class Data:
 
     def reduced(self, results: Any) -> Any:
         """One result for each sample, in the user's shape and with the labels that remain."""
+        if self.axis is None:
+            return results.item()
         results = results.reshape(self.shape)
         if self.kind == "DataArray":
             x = self.source
@@ -120,11 +120,11 @@ class Data:
             return sys.modules["pandas"].Series(results, x.index, name=x.name, copy=False)
         return results
 
-    def labels(self) -> list[Any]:
-        """The labels of each axis, or None where it has none."""
+    def labels(self) -> list[tuple[Hashable | None, Any]]:
+        """The name and the labels of each axis of a labelled input. Either may be None."""
         if self.kind == "DataArray":
-            return [self.source.indexes.get(dim) for dim in self.source.dims]
-        return self.source.axes if self.kind else [None] * self.values.ndim
+            return [(dim, self.source.indexes.get(dim)) for dim in self.source.dims]
+        return [(None, labels) for labels in self.source.axes]
 
     def _first(self, wrong: Any) -> str:
         index = int(wrong.argmax())

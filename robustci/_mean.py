@@ -104,5 +104,5 @@ def explain(data: Data, reason: Callable[[int], str | None]) -> str | None:
         return reason(0)
     for index in range(int(np.prod(data.shape))):
         if text := reason(index):
-            return f"The first unbounded is {position('interval', index, data.shape)}. {text}"
+            return f"First at {position('', index, data.shape)}: {text}"
     return None

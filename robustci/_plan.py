@@ -10,9 +10,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from robustci import _checks
-from robustci._compile import Keys, Matrix, MatrixOut, entry
+from robustci._compile import Floats, Keys, Matrix, MatrixOut, entry
 from robustci.assumptions import Assume, Assumption, Bounded, Facts, as_tuple, deduce
-from robustci.bounds.moments import SD, SIZE
 from robustci.methods import METHODS, Method, Query
 from robustci.methods._base import ESTIMATE, HIGH, LOW
 from robustci.methods._samples import Samples
@@ -57,7 +56,8 @@ class Plan(NamedTuple):
         method.fill(samples, Query(*query[:5], workers), keys, out)
         limits = query.facts.low, query.facts.high
         sides = query.lower, query.upper
-        return out, _settle(samples.summary, method.needs_spread, *sides, *limits, out)
+        evidence = samples.sds if method.needs_spread else samples.sizes
+        return out, _settle(evidence, *sides, *limits, out)
 
     def reason(self, samples: Samples, out: Matrix, index: int) -> str | None:
         """Why the sample at `index` gave no bound on a side asked for, if it gave none."""
@@ -84,24 +84,33 @@ def make_plan(
     assume: Assume, method: Any, confidence_level: float, alternative: str, boolean: bool = False
 ) -> Plan:
     """Check the arguments that all the interval functions share, and choose the method."""
-    stated = assumptions_for(assume, boolean)
-    if method is None or type(method) is str:
-        return _named_plan(stated, method, *side_errors(confidence_level, alternative))
-    return plan_for(stated, method, *side_errors(confidence_level, alternative))
+    sides = side_errors(confidence_level, alternative)
+    return plan_for(assumptions_for(assume, boolean), method, *sides)
 
 
 def plan_for(
+    stated: tuple[Assumption, ...], method: Any, alpha: float, lower: bool, upper: bool
+) -> Plan:
+    """`make_plan`, from checked arguments."""
+    build = _remembered_plan if method is None or type(method) is str else _plan
+    return build(stated, method, alpha, lower, upper)
+
+
+def _plan(
     stated: tuple[Assumption, ...], method: Any, alpha: float, lower: bool, upper: bool
 ) -> Plan:
     query = Query(alpha, deduce(stated), lower, upper)
     if isinstance(method, type) and issubclass(method, Method):
         raise TypeError(f"method is the class {method.__name__}. Call it: {method.__name__}().")
     if isinstance(method, Method):
-        return Plan(choose(method.name, {method.name: method}, (), query), query, stated)
-    return Plan(choose(method, METHODS, _DEFAULTS, query), query, stated)
+        method = choose(method.name, {method.name: method}, (), query)
+    else:
+        method = choose(method, METHODS, _DEFAULTS, query)
+    method.check(query)
+    return Plan(method, query, stated)
 
 
-_named_plan: Callable[..., Plan] = functools.lru_cache(maxsize=256)(plan_for)
+_remembered_plan: Callable[..., Plan] = functools.lru_cache(maxsize=256)(_plan)
 
 
 def assumptions_for(assume: Assume, boolean: bool) -> tuple[Assumption, ...]:
@@ -148,21 +157,24 @@ def choose(
     return method
 
 
+def settle(out: MatrixOut, lower: bool, upper: bool, least: float, most: float) -> MatrixOut:
+    """`out`, with the rules applied to ends that were derived from other ends."""
+    _settle(np.ones(out.shape[1]), lower, upper, least, most, out)
+    return out
+
+
 @entry
 def _settle(
-    summary: Matrix,
-    needs_spread: bool,
-    lower: bool,
-    upper: bool,
-    least: float,
-    most: float,
-    out: MatrixOut,
+    evidence: Floats, lower: bool, upper: bool, least: float, most: float, out: MatrixOut
 ) -> bool:
-    """Make each pair of ends an interval: in range, in order, of some width, and never NaN."""
+    """Make each pair of ends an interval: in range, in order, of some width, and never NaN.
+
+    A sample whose `evidence` is 0 bounds nothing. Returns whether a side asked for is unbounded.
+    """
     failed = False
     for j in range(out.shape[1]):
         low, high = out[LOW, j], out[HIGH, j]
-        if summary[SD if needs_spread else SIZE, j] == 0:
+        if evidence[j] == 0:
             low, high = -math.inf, math.inf
         if not (lower and low < math.inf):
             low = -math.inf

@@ -5,9 +5,10 @@ it, or when. A draw also serves as the key of a new stream. Run uncompiled, the 
 on purpose: call these under ``np.errstate(over="ignore")``.
 """
 
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robustci._compile import kernel
 
@@ -58,3 +59,8 @@ def stream(seed: int, *position: int) -> np.uint64:
         for index in (0, *position):
             key = bits(key, index)
     return key
+
+
+def streams(seed: int, count: int, *position: int) -> NDArray[np.uint64]:
+    """The keys of `count` independent streams below `position`."""
+    return np.asarray(bits(stream(seed, *position), cast("int", np.arange(count))))

@@ -138,6 +138,11 @@ class Facts:
     def span(self) -> float:
         return self.high - self.low
 
+    @property
+    def least_ratio(self) -> float:
+        """What a ratio of two means cannot fall below."""
+        return 0.0 if self.low >= 0 or self.high <= 0 else -math.inf
+
 
 def as_tuple(assume: Assume) -> tuple[Assumption, ...]:
     """The `assume` argument, checked, as a tuple."""

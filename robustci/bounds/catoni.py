@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from robustci._compile import Floats, entry, kernel
+from robustci._compile import Floats, FloatsOut, MatrixOut, entry, kernel
 from robustci.bounds.moments import moments
 
 
@@ -93,3 +93,39 @@ def catoni_sum(x: Floats, rates: Floats, order: float, t: float) -> tuple[float,
             total += math.log(gains / losses)
             gains = losses = 1.0
     return total + math.log(gains / losses), slope
+
+
+def running_catoni_ends(
+    x: Floats, means: Floats, alpha: float, order: float, norm: float, out: MatrixOut
+) -> None:
+    """Fill `out` with the lower and the upper bound after each value.
+
+    Solving at every look would take quadratic time. The bounds are solved at each of the first
+    looks, and then whenever the data have grown by a 32nd, which costs under 2% of the width.
+    """
+    log_term = -math.log(alpha)
+    rates = np.empty(x.size)
+    spent = _fill_rates(log_term, order, norm, rates)
+    low, high, n = -math.inf, math.inf, 1
+    while n <= x.size:
+        seen, limit = (x[:n], rates[:n], order), spent[n - 1] + log_term
+        # Most looks do not improve on the bound so far, which one evaluation shows.
+        if low == -math.inf or catoni_sum(*seen, low)[0] > limit:
+            low = max(low, catoni_root(*seen, limit, low if low > -math.inf else means[n - 1]))
+        if high == math.inf or catoni_sum(*seen, high)[0] < -limit:
+            high = min(high, catoni_root(*seen, -limit, high if high < math.inf else means[n - 1]))
+        following = n + 1 + n // 32
+        out[0, n - 1 : following - 1], out[1, n - 1 : following - 1] = low, high
+        n = following
+
+
+@entry
+def _fill_rates(log_term: float, order: float, norm: float, rates: FloatsOut) -> Floats:
+    """Set each value's rate, and return the running totals of ``λ^p v / p``."""
+    spent, total = np.empty(rates.size), 0.0
+    for i in range(rates.size):
+        horizon = (i + 50) * math.log(math.e + i)  # Wang and Ramdas's schedule, slow to start.
+        rates[i] = catoni_rate(horizon / 2, log_term, order, norm)
+        total += 2 * log_term / ((order - 1) * horizon)
+        spent[i] = total
+    return spent

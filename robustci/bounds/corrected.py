@@ -65,6 +65,11 @@ def chernoff_quantile(x: Floats, mean: float, alpha: float) -> float:
     return best * total / x.size
 
 
+def corrected_resamples(alpha: float, form: str, delta: float, given: int | None) -> int:
+    """The draws to make for a side with error `alpha`."""
+    return choose_resamples(alpha / 2 * (1 if form == "exact" else 1 - delta), given)
+
+
 def corrected_radii(
     x: Floats,
     alpha: float,
@@ -81,7 +86,7 @@ def corrected_radii(
     `phi` must satisfy ``P(|m - μ| ≥ phi) ≤ alpha/2``.
     """
     a = alpha / 2
-    n_draws = choose_resamples(a if form == "exact" else a * (1 - delta), n_resamples)
+    n_draws = corrected_resamples(alpha, form, delta, n_resamples)
     k = mc_rank(a, n_draws)
     j = int(delta * k + 1e-9) if form == "exact" else k - mc_rank(a * (1 - delta), n_draws)
     j = min(j, k - 1)

@@ -1,4 +1,4 @@
-"""The skew-adjusted interval: a score interval for data whose variance grows with their mean."""
+"""The skew-adjusted interval: the t interval, stretched toward the long tail."""
 
 import math
 
@@ -9,8 +9,18 @@ from robustci._compile import kernel
 def skew_adjusted_radii(
     n: float, sd: float, skewness: float, quantile: float
 ) -> tuple[float, float]:
-    """How far below and above the sample mean the interval reaches."""
-    half = quantile * sd / math.sqrt(n)
-    lean = 0.75 * abs(skewness) * quantile / math.sqrt(n)
-    far = half * (lean + math.sqrt(1 + lean * lean))
-    return (half, far) if skewness > 0 else (far, half)
+    """How far below and above the sample mean the interval reaches.
+
+    With ``h = q sd / √n``, the long tail's end is at ``h (1 + e + 2.5 |g| q² / n)`` and the other
+    at ``h / (1 + e/3)``. The term ``e = |g| (2q² + 1) / (6 q √n)`` is the Edgeworth correction of
+    the t statistic (Johnson 1978). The next allows for how far a small sample's skewness ``g``
+    falls short of its law's. The short end takes only part of its correction, since one outlier
+    makes a symmetric law look skewed. The 2.5 and the 3 were fitted by simulation, and promise
+    nothing: the interval is asymptotic.
+    """
+    root = math.sqrt(n)
+    shift = abs(skewness) * (2 * quantile**2 + 1) / (6 * root)
+    far = quantile + shift + 2.5 * abs(skewness) * quantile**3 / n
+    near = quantile / (1 + shift / (3 * quantile))
+    below, above = (near, far) if skewness > 0 else (far, near)
+    return below * (sd / root), above * (sd / root)

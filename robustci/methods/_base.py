@@ -12,7 +12,7 @@ from robustci import _checks
 from robustci._compile import Floats, Keys, MatrixOut, entry
 from robustci._tasks import for_each, stop_if_cancelled
 from robustci.assumptions import Facts
-from robustci.bounds.rank import DEFAULT_RESAMPLES, MAX_RESAMPLES
+from robustci.bounds.rank import DEFAULT_RESAMPLES, MAX_RESAMPLES, choose_resamples
 from robustci.interval import Guarantee
 from robustci.methods._samples import Samples
 
@@ -64,6 +64,9 @@ class Method:
         """The assumption to pass, if `facts` do not let it bound that side."""
         return None
 
+    def check(self, query: Query) -> None:
+        """Raise a `ValueError` if its tuning cannot serve `query`, whatever the data."""
+
     def ends(self, x: Floats, query: Query) -> tuple[float, ...]:
         """``low, high`` for one sample of finite values, then its own estimate if it has one."""
         raise TypeError(f"{type(self).__name__} has no method ends(x, query). Write one.")
@@ -90,7 +93,7 @@ class Method:
 
     def cost(self, n: int) -> int:
         """Roughly the operations that `n` values take, by which work is cut into tasks."""
-        return 100_000 + 50 * n
+        return 50_000 + 50 * n if type(self).ends is not Method.ends else 100
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,9 @@ class Resampling(Method):
         if self.n_resamples is not None:
             draws = _checks.count("n_resamples", self.n_resamples, most=MAX_RESAMPLES)
             object.__setattr__(self, "n_resamples", draws)
+
+    def check(self, query: Query) -> None:
+        choose_resamples(query.alpha, self.n_resamples)
 
     def cost(self, n: int) -> int:
         return (n + 20) * (self.n_resamples or DEFAULT_RESAMPLES)

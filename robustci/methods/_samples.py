@@ -66,6 +66,16 @@ class Samples:
     def sds(self) -> Floats:
         return self.summary[moments.SD]
 
+    def extremes(self) -> tuple[Floats, Floats]:
+        """The least and the greatest value of each sample; anything, for an empty one."""
+        if self.starts is None:
+            return self.values.min(axis=0), self.values.max(axis=0)
+        least, most = np.zeros((2, len(self)))
+        filled = self.sizes > 0
+        least[filled] = np.minimum.reduceat(self.values, self.starts[:-1][filled])
+        most[filled] = np.maximum.reduceat(self.values, self.starts[:-1][filled])
+        return least, most
+
     def by_size(self, function: Callable[[int], float]) -> Floats:
         """``function(n)`` for each sample, computed once for each size. No value counts as one."""
         sizes = self.sizes

@@ -7,7 +7,7 @@ from robustci import _checks
 from robustci._compile import Floats
 from robustci.assumptions import Facts
 from robustci.bounds.concentration import hoeffding_radius
-from robustci.bounds.corrected import FORMS, corrected_radii
+from robustci.bounds.corrected import FORMS, corrected_radii, corrected_resamples
 from robustci.bounds.moments import moments
 from robustci.methods._base import Query, Resampling
 from robustci.methods.sub_weibull import weibull_radius
@@ -44,6 +44,9 @@ class CorrectedBootstrap(Resampling):
         if facts.symmetric and (facts.weibull or facts.sigma < math.inf):
             return None
         return "(Symmetric(), SubWeibull(shape, scale)), or SubGaussian or Bounded for the tails"
+
+    def check(self, query: Query) -> None:
+        corrected_resamples(query.alpha, self.form, self.delta, self.n_resamples)
 
     def ends(self, x: Floats, query: Query) -> tuple[float, float]:
         # φ must hold on both sides together with error α/2.

@@ -1,0 +1,316 @@
+"""`coverage_study` and `assert_coverage`."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from robustci import _checks, _study
+from robustci._checkpoint import Arrays, PathLike, open_checkpoint
+from robustci._describe import describe
+from robustci._plan import make_plan, side_errors
+from robustci._populations import Population, as_population, is_distribution
+from robustci._random import Seed
+from robustci._tasks import require_memory, run_tasks
+from robustci._version import __version__
+from robustci.assumptions import Assume, as_tuple
+from robustci.methods import METHODS, Method
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_MAX_SIZE, _MAX_REPLICATIONS, _MAX_TASKS = 10**8, 10**9, 10**6
+
+
+def coverage_study(
+    populations: Any,
+    methods: Any = None,
+    *,
+    sizes: int | Iterable[int] = (20, 100, 500),
+    replications: int = 10_000,
+    assume: Assume | Mapping[Any, Assume] = None,
+    confidence_level: float = 0.95,
+    alternative: str = "two-sided",
+    rng: Seed = None,
+    workers: int = -1,
+    executor: Executor | None = None,
+    checkpoint: PathLike | None = None,
+    progress: bool | None = None,
+) -> xr.Dataset:
+    """How often intervals really hold the mean, by simulation.
+
+    Parameters
+    ----------
+    populations : mapping, list or one population
+        SciPy distributions, frozen or new-style, or data to resample.
+    methods : mapping, list or one method, optional
+        Names, method objects, None for the default of `mean_ci`, or any ``f(x) -> (low, high)``.
+        All see the same samples.
+    sizes : int or list of int
+    replications : int
+    assume : assumptions, or a mapping from population to assumptions, optional
+        They may be false, to see what breaks.
+    confidence_level, alternative
+        As in `mean_ci`. A function of your own must use them itself.
+    rng : int or numpy.random.Generator, optional
+    workers : int
+        Threads. -1 is one for each core, or a single one if a method is a function of your own,
+        which may not be safe to share.
+    executor : concurrent.futures.Executor, optional
+        Runs the tasks in place of the threads, with identical results.
+    checkpoint : path, optional
+        A folder for finished tasks. The same call goes on from there.
+    progress : bool, optional
+        By default, a bar shows in terminals and notebooks.
+
+    Returns
+    -------
+    xarray.Dataset
+        Over ``population``, ``interval`` and ``n``: the ``coverage`` with its own 95% interval,
+        ``coverage_low`` and ``coverage_high``; the shares ``miss_low`` (the mean fell below the
+        interval), ``miss_high``, ``unbounded`` and ``failed``; and the median ``width`` of the
+        first 50,000 replications. One that fails counts as a miss, and is reported in a warning.
+
+    Examples
+    --------
+    >>> import robustci as rci
+    >>> from scipy import stats
+    >>> ds = rci.coverage_study(stats.lognorm(1.5), ["skew-adjusted", "t"], sizes=20, rng=0)
+    >>> ds.coverage.squeeze().round(2).values.tolist()
+    [0.92, 0.75]
+    """
+    laws = _populations(populations)
+    rivals = _methods(methods)
+    ns = _sizes(sizes)
+    replications = _checks.count("replications", replications, most=_MAX_REPLICATIONS)
+    sides = side_errors(confidence_level, alternative)[1:]
+    assumptions = _assumptions(assume, laws)
+    contestants = [
+        tuple(
+            rival
+            if callable(rival) and not isinstance(rival, type)
+            else make_plan(known, rival, confidence_level, alternative, law.boolean)
+            for rival in rivals.values()
+        )
+        for law, known in zip(laws.values(), assumptions.values(), strict=True)
+    ]
+    if workers == -1 and any(map(callable, rivals.values())):
+        workers = 1
+    shape, kept = (len(laws), len(rivals), len(ns)), min(replications, _study.WIDTHS)
+    require_memory(8 * np.prod(shape, dtype=float) * kept, "This study", "Split it into several.")
+
+    scalars = {"replications": replications, "confidence_level": float(confidence_level)}
+    scalars |= {"alternative": alternative}
+    settings = scalars | {
+        "populations": describe([[k, law.source, law.boolean] for k, law in laws.items()]),
+        "methods": describe(list(rivals.items())),
+        "assume": [repr(known) for known in assumptions.values()],
+        "sizes": ns,
+    }
+    saved, seed = open_checkpoint(checkpoint, {"job": "coverage_study"} | settings, rng)
+    tasks = []
+    for p, law in enumerate(laws.values()):
+        for s, n in enumerate(ns):
+            for span in _study.spans(n, replications, contestants[p], len(laws) * len(ns)):
+                tasks.append(_study.Task(law, contestants[p], sides, seed, (p, s), n, *span))
+                if len(tasks) > _MAX_TASKS:
+                    raise ValueError(
+                        f"This study needs more than the limit of {_MAX_TASKS:,} tasks, which is "
+                        "days of work. Pass fewer replications, or split it into several."
+                    )
+
+    counts, widths = np.zeros((*shape, len(_study.COUNTS)), np.int64), np.empty((*shape, kept))
+    errors: dict[int, tuple[Any, str]] = {}
+
+    def collect(task: _study.Task, result: Arrays) -> None:
+        p, s = task.cell
+        counts[p, :, s] += result["counts"]
+        widths[p, :, s, task.first : task.stop] = result["widths"]
+        for index in np.flatnonzero(result["errors"] != ""):
+            error = (task.cell, task.first), str(result["errors"][index])
+            errors[index] = min(error, errors.get(index, error))
+
+    where = {"workers": workers, "executor": executor, "checkpoint": saved, "progress": progress}
+    run_tasks(_study.run, tasks, collect, title="coverage", **where)
+    for index, (_, error) in sorted(errors.items()):
+        warnings.warn(
+            f"{list(rivals)[index]!r} failed in {counts[:, index, :, -1].sum():,} replications, "
+            f"which count as misses. The first failure: {error}",
+            stacklevel=2,
+        )
+    coords = {"population": list(laws), "interval": list(rivals), "n": ns}
+    attrs = scalars | {"robustci_version": __version__, "seed": seed}
+    return _dataset(counts, widths, coords, attrs | {"settings": json.dumps(settings)})
+
+
+def assert_coverage(
+    interval: Any,
+    population: Any,
+    n: int | Iterable[int],
+    *,
+    replications: int = 4000,
+    assume: Assume = None,
+    confidence_level: float = 0.95,
+    alternative: str = "two-sided",
+    each_side: bool = False,
+    significance: float = 0.001,
+    rng: Seed = 0,
+    workers: int = -1,
+) -> xr.Dataset:
+    """Raise `AssertionError` if a binomial test finds that `interval` misses too often.
+
+    Parameters
+    ----------
+    interval : str, method object or ``f(x) -> (low, high)``
+    population, n, replications, assume, confidence_level, alternative, rng, workers
+        As in `coverage_study`, but seeded by default, so that a test gives the same verdict.
+    each_side : bool
+        Whether each side must keep its own share of the error, and not just the two together.
+    significance : float
+        The most often that an interval which keeps its level is rejected, over all the tests.
+
+    Returns
+    -------
+    xarray.Dataset
+        The study.
+
+    Examples
+    --------
+    >>> import robustci as rci
+    >>> from scipy import stats
+    >>> study = rci.assert_coverage("t", stats.norm(), n=10)
+    >>> rci.assert_coverage("t", stats.expon(), n=10)  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    AssertionError: 't' missed the mean of 'expon()' in ... of 4,000 samples of 10 ...
+    """
+    from scipy.stats import binom
+
+    __tracebackhide__ = True  # pytest then points at the caller's line.
+    significance = _checks.probability("significance", significance)
+    alpha, lower, upper = side_errors(confidence_level, alternative)
+    options = {"assume": assume, "confidence_level": confidence_level, "alternative": alternative}
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        study = coverage_study(
+            population,
+            interval,
+            sizes=n,
+            replications=replications,
+            rng=rng,
+            workers=workers,
+            **options,
+        )
+    tests = {"": (1 - study.coverage, alpha * (lower + upper))}
+    if each_side:
+        tests[" from above"] = study.miss_low + study.failed, alpha
+        tests[" from below"] = study.miss_high + study.failed, alpha
+    for side, (shares, allowed) in tests.items():
+        for (law, name, size), share in shares.to_series().items():
+            misses = round(share * replications)
+            chance = binom.sf(misses - 1, replications, allowed)
+            if chance < significance / (len(tests) * shares.size):
+                raise AssertionError(
+                    f"{name!r} missed the mean of {law!r}{side} in {misses:,} of {replications:,} "
+                    f"samples of {size:,} ({share:.1%}, where {allowed:.3g} is allowed; "
+                    f"p = {chance:.1g}). {caught[-1].message if study.failed.any() else ''}".strip()
+                )
+    for warning in caught:
+        warnings.warn(warning.message, stacklevel=2)
+    return study
+
+
+def _populations(given: Any) -> dict[Any, Population]:
+    if not isinstance(given, Mapping) and not hasattr(given, "columns"):
+        several = isinstance(given, list | tuple) and any(
+            is_distribution(item) or np.ndim(item) for item in given[:1]
+        )
+        items = given if several else [given]
+        given = _labelled([(_law_name(item), item) for item in items])
+    laws = {label: as_population(given[label], f"population {label!r}") for label in _keys(given)}
+    for label, law in laws.items():
+        if law.mean.ndim:
+            raise ValueError(f"population {label!r} has arrays for parameters. Pass one law each.")
+    return _not_empty("populations", laws)
+
+
+def _keys(given: Any) -> Any:
+    return given.keys() if isinstance(given, Mapping) else given.columns
+
+
+def _law_name(source: Any) -> str:
+    if not is_distribution(source):
+        return str(getattr(source, "name", None) or "data")
+    if not hasattr(source, "dist"):
+        return str(getattr(source, "name", source))
+    arguments = [*map(str, source.args), *(f"{k}={v}" for k, v in source.kwds.items())]
+    return f"{source.dist.name}({', '.join(arguments)})"
+
+
+def _methods(given: Any) -> dict[Any, Any]:
+    if not isinstance(given, Mapping):
+        items = given if isinstance(given, list | tuple) else [given]
+        given = _labelled([(_method_name(item), item) for item in items])
+    return _not_empty("methods", dict(given))
+
+
+def _method_name(method: Any) -> str:
+    if isinstance(method, Method):
+        return method.name if METHODS.get(method.name, method) == method else repr(method)
+    if callable(method):
+        return str(getattr(getattr(method, "func", method), "__name__", type(method).__name__))
+    return "default" if method is None else str(method)
+
+
+def _labelled(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Items that share a name are numbered."""
+    names = [name for name, _ in items]
+    return {
+        name if names.count(name) == 1 else f"{name} {names[:i].count(name) + 1}": item
+        for i, (name, item) in enumerate(items)
+    }
+
+
+def _not_empty(name: str, items: Any) -> Any:
+    if not items:
+        raise ValueError(f"{name} is empty. Pass one or more.")
+    return items
+
+
+def _sizes(sizes: Any) -> list[int]:
+    given = sizes if isinstance(sizes, Iterable) else [sizes]
+    ns = [_checks.count("a size", n, most=_MAX_SIZE) for n in given]
+    return _not_empty("sizes", list(dict.fromkeys(ns)))
+
+
+def _assumptions(assume: Any, laws: dict[Any, Population]) -> dict[Any, Any]:
+    if not isinstance(assume, Mapping):
+        return dict.fromkeys(laws, as_tuple(assume))
+    if unknown := [label for label in assume if label not in laws]:
+        raise ValueError(f"assume names {unknown[0]!r}. Choose from the populations {list(laws)}.")
+    return {label: as_tuple(assume.get(label)) for label in laws}
+
+
+def _dataset(counts: Any, widths: Any, coords: dict[str, Any], attrs: dict[str, Any]) -> xr.Dataset:
+    import xarray as xr
+    from statsmodels.stats.proportion import proportion_confint
+
+    total = attrs["replications"]
+    events = dict(zip(_study.COUNTS, np.moveaxis(counts, -1, 0), strict=True))
+    covered = total - events["miss_low"] - events["miss_high"] - events["failed"]
+    low, high = proportion_confint(covered.ravel(), total, method="beta")
+    medians = [_median(cell) for cell in widths.reshape(covered.size, -1)]
+    variables = {"coverage": covered / total, "coverage_low": low, "coverage_high": high}
+    variables |= {name: count / total for name, count in events.items()} | {"width": medians}
+    data = {name: (tuple(coords), np.reshape(v, covered.shape)) for name, v in variables.items()}
+    return xr.Dataset(data, coords, attrs)
+
+
+def _median(widths: Any) -> float:
+    """Of the replications that did not fail."""
+    widths = widths[~np.isnan(widths)]
+    return float(np.median(widths)) if widths.size else np.nan

@@ -1,0 +1,72 @@
+"""Robbins' normal mixture: a boundary that a sub-Gaussian mean never crosses, at any look."""
+
+import math
+
+from robustci._compile import Floats, FloatsOut, entry, kernel
+from robustci.bounds.skew import skew_adjusted_radii
+
+#: The mixture's precision, in observations. It is tightest near 200 values, and within a quarter of
+#: that from 20 to 100,000. It must not follow the length of the data, or later looks would move it.
+_PRECISION = 16.0
+#: With no assumption, the variance of fewer values than this is too rough to rely on.
+FIRST_LOOK = 30
+
+
+@kernel
+def mixture_quantile(n: int, alpha: float) -> float:
+    """The standard errors that the mean of `n` values passes, for some `n`, with chance `alpha`.
+
+    Mixing ``exp(λS - λ²V/2)`` over a half-normal ``λ`` of precision ``ρ`` gives
+    ``2 sqrt(ρ/(V+ρ)) exp(x²/2) Φ(x)``, with ``x = S/sqrt(V+ρ)`` (Robbins 1970). Since
+    ``Φ(x) ≥ 1 - exp(-x²/2)/2``, that has reached ``1/α`` by this boundary.
+    """
+    total = n + _PRECISION
+    return math.sqrt(2 * total / n * math.log(math.sqrt(total / _PRECISION) / (2 * alpha) + 0.5))
+
+
+@entry
+def running_means(x: Floats, out: FloatsOut) -> None:
+    """The mean after each value."""
+    total = 0.0  # About the first value, and scaled down so that no sum overflows.
+    shrink = 1.0
+    for i in range(x.size):
+        if shrink == 1 and max(abs(x[i]), abs(x[0])) > 1e290:
+            shrink, total = 2.0**-64, total * 2.0**-64
+        total += x[i] * shrink - x[0] * shrink
+        out[i] = (x[0] * shrink + total / (i + 1)) / shrink
+
+
+@entry
+def mixture_ends(
+    means: Floats, alpha: float, sigma: float, low: FloatsOut, high: FloatsOut
+) -> None:
+    """The ends after each value, for sub-Gaussian data."""
+    for i in range(means.size):
+        radius = sigma * mixture_quantile(i + 1, alpha) / math.sqrt(i + 1)
+        low[i], high[i] = means[i] - radius, means[i] + radius
+
+
+@entry
+def estimated_mixture_ends(
+    x: Floats, means: Floats, alpha: float, low: FloatsOut, high: FloatsOut
+) -> None:
+    """The same boundary on the running variance, skew-adjusted. It is asymptotic."""
+    unit = mean = second = third = 0.0  # Welford's sums, in units of the largest deviation yet.
+    for i in range(x.size):
+        n, half = i + 1, x[i] / 2 - x[0] / 2
+        if abs(half) > unit:
+            ratio, unit = unit / abs(half), abs(half)
+            mean, second, third = mean * ratio, second * ratio**2, third * ratio**3
+        if unit > 0:
+            step = (half / unit - mean) / n
+            gain = step * step * n * i
+            mean, third = mean + step, third + step * (gain * (n - 2) - 3 * second)
+            second += gain
+        below = above = math.inf
+        if n >= FIRST_LOOK and second > 0:
+            z = mixture_quantile(n, alpha)
+            quantile = z + (z**3 + z) / (4 * i)  # Student's correction for a variance estimated.
+            skewness = third / second * math.sqrt(n / second)
+            below, above = skew_adjusted_radii(n, 2 * math.sqrt(second / i), skewness, quantile)
+            below, above = below * unit, above * unit
+        low[i], high[i] = means[i] - below, means[i] + above

@@ -1,0 +1,12 @@
+from hypothesis import HealthCheck, settings
+
+# Seeded, and untimed: a first example may have to compile.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
