@@ -18,6 +18,7 @@ from robustci_bandits.policies.naive_bootstrap_ucb import NaiveBootstrapUCB
 from robustci_bandits.policies.oful import OFUL
 from robustci_bandits.policies.robust_ucb import RobustUCB
 from robustci_bandits.policies.tally import Tally
+from robustci_bandits.policies.ucb import UCB
 from robustci_bandits.policies.ucb1 import UCB1
 from robustci_bandits.simulation import simulate
 
@@ -25,6 +26,7 @@ __all__ = [
     "KLUCB",
     "LBSDA",
     "OFUL",
+    "UCB",
     "UCB1",
     "AdaRUCB",
     "Agent",

@@ -18,6 +18,7 @@ import numpy as np
 from robustci import _checks, assumptions
 from robustci._checkpoint import PathLike, write_atomically
 from robustci._version import __version__
+from robustci.methods import METHODS
 from robustci_bandits.policies import POLICIES
 from robustci_bandits.policies.base import MAX_FEATURES, BasePolicy
 from robustci_bandits.policies.tally import Reals
@@ -131,12 +132,12 @@ def _parse(archive: zipfile.ZipFile, policy: BasePolicy | None) -> Snapshot:
 
 def _known_types() -> dict[str, Any]:
     """The only classes that a file can make us construct. All are frozen dataclasses of ours."""
-    from robustci import methods
-
-    families = (assumptions.Assumption, methods.Method)
-    found = [*vars(assumptions).values(), *vars(methods).values()]
-    kinds = [kind for kind in found if isinstance(kind, type) and issubclass(kind, families)]
-    return {kind.__name__: kind for kind in (*kinds, *POLICIES) if dataclasses.is_dataclass(kind)}
+    known: dict[str, Any] = {kind.__name__: kind for kind in POLICIES}
+    known |= {f"methods.{type(method).__name__}": type(method) for method in METHODS.values()}
+    for name, kind in vars(assumptions).items():
+        if isinstance(kind, type) and issubclass(kind, assumptions.Assumption):
+            known[name] = kind
+    return known
 
 
 def _encode(value: Any, known: dict[str, Any]) -> Any:
@@ -146,10 +147,11 @@ def _encode(value: Any, known: dict[str, Any]) -> Any:
         return value
     if isinstance(value, tuple):
         return [_encode(item, known) for item in value]
-    if known.get(type(value).__name__) is not type(value):
+    name = next((name for name, kind in known.items() if kind is type(value)), None)
+    if name is None:
         return {"yours": getattr(value, "__name__", type(value).__name__)}
     fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
-    return {"type": type(value).__name__, **{k: _encode(v, known) for k, v in fields.items()}}
+    return {"type": name, **{k: _encode(v, known) for k, v in fields.items()}}
 
 
 def _decode(value: Any, known: dict[str, Any]) -> Any:

@@ -12,7 +12,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from robustci._compile import build
+from robustci._compile import Key, build, entry_with
 from robustci._random import bits
 from robustci._tasks import stop_if_cancelled
 from robustci_bandits.environments._families import OTHER, draw
@@ -58,7 +58,7 @@ class World(NamedTuple):
 class Course(NamedTuple):
     """How far some runs have got, and what they have recorded."""
 
-    cursor: Counts  # The run, the round, the next mark, and the arm that awaits a reward or -1.
+    cursor: Counts  # The run, round and next mark; the arm that awaits a reward or -1; the last.
     total: Reals
     marks: Counts
     regret: Reals
@@ -67,12 +67,18 @@ class Course(NamedTuple):
     fresh: NDArray[np.int64]  # What that memory holds as a run starts.
 
 
+@entry_with(forceinline=True)
+def _key(stream: Key, counter: int) -> Key:
+    """`bits`, which is slow in plain Python."""
+    return bits(stream, counter)
+
+
 def make_play(select: Any, update: Any, blocks: bool) -> Callable[..., int]:
     def play(state: Any, book: Book, world: World, course: Course, budget: int) -> int:
         """Play on from the cursor for at most `budget` rounds, and say why it stopped."""
         cursor, marks, stock, window = course.cursor, course.marks, world.stock, world.window
-        run, t, mark, chosen = cursor[0], cursor[1], cursor[2], cursor[3]
-        total, horizon, last, status = course.total[0], marks[-1], 0, PAUSED
+        run, t, mark, chosen, last = cursor[0], cursor[1], cursor[2], cursor[3], cursor[4]
+        total, horizon, status = course.total[0], marks[-1], PAUSED
         while status == PAUSED and budget > 0:
             key = world.keys[run]
             if t == 0 and chosen < 0:
@@ -90,6 +96,7 @@ def make_play(select: Any, update: Any, blocks: bool) -> Callable[..., int]:
                     break
                 stop = t + 1
             budget -= stop - t
+            regret = course.regret[run]
             columns = world.columns[min(scene, len(world.columns) - 1)]
             offsets, gaps = world.offsets[min(scene, len(world.offsets) - 1)], world.gaps[scene]
             selections, updates, fixed = (
@@ -100,9 +107,10 @@ def make_play(select: Any, update: Any, blocks: bool) -> Callable[..., int]:
 
             while t < stop:
                 if chosen < 0:
-                    tally = tally_of(book, t, bits(selections, t), last, False, fixed, columns)
+                    tally = tally_of(book, t, _key(selections, t), last, False, fixed, columns)
                     chosen = select(state, tally)
-                arm, n = chosen, book.pulls[chosen]
+                arm = max(chosen, 0)  # Known not to be negative, it indexes faster.
+                n = book.pulls[arm]
                 if n == window[arm, 1]:
                     if world.family[arm] == OTHER:
                         status = NEEDS_REWARDS
@@ -119,20 +127,21 @@ def make_play(select: Any, update: Any, blocks: bool) -> Callable[..., int]:
                 if blocks:
                     make_room(book, arm)
                 record(book, arm, reward)
-                tally = tally_of(book, t + 1, bits(updates, t), arm, False, fixed, columns)
+                tally = tally_of(book, t + 1, _key(updates, t), arm, False, fixed, columns)
                 update(state, tally, arm, reward)
                 t, total, last, chosen = t + 1, total + gaps[arm], arm, -1
-                if t == marks[mark]:
-                    course.regret[run, mark] = total
+                if t == marks[np.uint64(mark)]:
+                    regret[np.uint64(mark)] = total
                     mark += 1
 
             if t == horizon:
                 for i in range(book.pulls.size):
                     course.pulls[run, i] = book.pulls[i]
-                run, t, mark, total = run + 1, 0, 0, 0.0
+                run, t, mark, last, total = run + 1, 0, 0, 0, 0.0
                 if run == world.keys.size:
                     status = FINISHED
-        cursor[0], cursor[1], cursor[2], cursor[3], course.total[0] = run, t, mark, chosen, total
+        cursor[0], cursor[1], cursor[2], cursor[3], cursor[4] = run, t, mark, chosen, last
+        course.total[0] = total
         return status
 
     return play
@@ -157,12 +166,12 @@ def make_serve(select: Any, update: Any, blocks: bool) -> Callable[..., int]:
                 make_room(book, arm)
             record(book, arm, reward)
             book.pending[arm] = 0
-            tally = tally_of(book, t + 1, bits(log.keys[1], t), arm, True, False, log.features[t])
+            tally = tally_of(book, t + 1, _key(log.keys[1], t), arm, True, False, log.features[t])
             update(state, tally, arm, reward)
             log.clock[0] = t + 1
         choice = -1
         for i in range(out.size):
-            tally = tally_of(book, stop, bits(log.keys[0], log.clock[1]), 0, True, False, columns)
+            tally = tally_of(book, stop, _key(log.keys[0], log.clock[1]), 0, True, False, columns)
             out[i] = choice = select(state, tally)
             book.pending[choice] += 1
             log.clock[1] += 1

@@ -54,13 +54,13 @@ class Job:
             runs = runs[:1]
         book = new_book(env.n_arms, policy.history_width(size), horizon)
         world = self._world(runs)
-        cursor = np.array([0, 0, 0, -1], np.int64)
+        cursor = np.array([0, 0, 0, -1, 0], np.int64)
         records = (self.marks.copy(), out["regret"], out["pulls"])
         course = _loop.Course(cursor, np.zeros(1), *records, memory, memory.copy())
         play = _loop.loop_for(_loop.make_play, policy, (state, book, world, course, 0))
         pace = _loop.Pace()
         while (status := play(state, book, world, course, pace.rounds)) != _loop.FINISHED:
-            row, t, _, arm = cursor.tolist()
+            row, t, _, arm, _ = cursor.tolist()
             stop_if_cancelled()
             if status == _loop.PAUSED:
                 pace.adjust()

@@ -14,6 +14,7 @@ from robustci_bandits.policies.linear_thompson import LinearThompson
 from robustci_bandits.policies.naive_bootstrap_ucb import NaiveBootstrapUCB
 from robustci_bandits.policies.oful import OFUL
 from robustci_bandits.policies.robust_ucb import RobustUCB
+from robustci_bandits.policies.ucb import UCB
 from robustci_bandits.policies.ucb1 import UCB1
 
 #: The policies that a saved agent may name.
@@ -31,5 +32,6 @@ POLICIES: tuple[type[BasePolicy], ...] = (
     NaiveBootstrapUCB,
     OFUL,
     RobustUCB,
+    UCB,
     UCB1,
 )

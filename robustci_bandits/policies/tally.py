@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numba import types
 from numpy.typing import NDArray
 
-from robustci._compile import Function, kernel_with
+from robustci._compile import Floats, Function, Ints, Key, Keys, entry_with, kernel_with
 from robustci._random import bits, uniform
 
 Reals: TypeAlias = NDArray[np.float64]
 Counts: TypeAlias = NDArray[np.int64]
+_Mask = Annotated[NDArray[np.bool_], types.boolean[::1]]
 
 #: The streams under a run's key.
 TIES, SELECTIONS, UPDATES, REWARDS, FEATURES = range(5)
@@ -68,7 +70,7 @@ class Tally(NamedTuple):
     columns : ndarray
         For a linear policy, the features, with one column for each arm.
     last : int
-        The arm of the latest reward: a guess at the next choice, which only saves time.
+        In a simulation, the arm of the latest reward, or 0 before the first.
     live, fixed : bool
         Whether a live agent is asking, and whether `columns` is the same in every round.
     """
@@ -102,7 +104,7 @@ class Tally(NamedTuple):
     def best(self, scores: Any) -> int:
         """For a policy in plain Python: the available arm with the highest of `scores`."""
         self.scores[:] = scores
-        return best(self)
+        return _settle(self.key, self.scores, self.pulls, self.pending, self.available, self.priority)
 
 
 @inlined
@@ -209,15 +211,8 @@ def best(tally: Tally) -> int:
     return _settle(tally.key, scores, tally.pulls, tally.pending, tally.available, tally.priority)
 
 
-@kernel_with(forceinline=False)
-def _settle(
-    key: np.uint64,
-    scores: Reals,
-    pulls: Counts,
-    pending: Counts,
-    available: NDArray[np.bool_],
-    priority: NDArray[np.uint64],
-) -> int:
+@entry_with(forceinline=False)
+def _settle(key: Key, scores: Floats, pulls: Ints, pending: Ints, available: _Mask, priority: Keys) -> int:
     """`best`, with ties, unavailable arms and rewards that have not come."""
     choice = finite = -1
     for arm in range(scores.size):

@@ -11,10 +11,13 @@ from robustci.bounds.concentration import subgaussian_radius
 from robustci_bandits.policies.base import Policy
 from robustci_bandits.policies.tally import Reals, Tally, best, compiled
 
+_UNTIL, _GROWTH, _RIVAL = range(3)
+
 
 class UCB1State(NamedTuple):
     sigma: float
     radius: Reals  # At a log term of 1. It grows with that term's root.
+    lead: Reals
 
 
 @dataclass(frozen=True)
@@ -46,15 +49,29 @@ class UCB1(Policy):
         self._set(sigma=_checks.positive("sigma", self.sigma))
 
     def init(self, n_arms: int) -> UCB1State:
-        return UCB1State(self.sigma, np.full(n_arms, np.inf))
+        return UCB1State(self.sigma, np.full(n_arms, np.inf), np.zeros(3))
 
     @staticmethod
     @compiled
     def select(state: UCB1State, tally: Tally) -> int:
-        growth = math.sqrt(math.log(1 + max(tally.t, 1)))
+        lead, last = state.lead, np.uint64(tally.last)
+        if tally.t < lead[_UNTIL] and tally.means[last] + lead[_GROWTH] * state.radius[last] > lead[_RIVAL]:
+            return tally.last
+
+        log_term = math.log(1 + max(tally.t, 1))
+        growth = math.sqrt(log_term)
         for arm in range(tally.scores.size):
             tally.scores[arm] = tally.means[arm] + growth * state.radius[arm]
-        return best(tally)
+        choice = best(tally)
+        if not tally.live:
+            # While this arm is played, the others' indexes only creep up with log t. Bounding them
+            # for some rounds ahead lets most rounds end in the one comparison above.
+            rounds = min(tally.t >> 4, 64)
+            later, rival = math.sqrt(log_term + rounds / (1 + tally.t)), -math.inf
+            for arm in range(tally.scores.size):
+                rival = max(rival, tally.means[arm] + later * state.radius[arm] if arm != choice else -math.inf)
+            lead[_UNTIL], lead[_GROWTH], lead[_RIVAL] = tally.t + rounds, growth, rival
+        return choice
 
     @staticmethod
     @compiled
