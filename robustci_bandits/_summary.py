@@ -1,7 +1,7 @@
 """What a live agent has established: intervals that adaptive sampling does not break."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -70,7 +70,7 @@ def coefficients_table(
 
     # A QR factor keeps the ridge where XᵀX + λI, with collinear features, would round it away.
     rows = np.column_stack([saved.features, saved.rewards])
-    factor = np.linalg.qr(np.vstack([rows, math.sqrt(ridge) * np.eye(d, d + 1)]), mode="r")
+    factor: Any = np.linalg.qr(np.vstack([rows, math.sqrt(ridge) * np.eye(d, d + 1)]), mode="r")
     root = np.linalg.inv(factor[:d, :d])
     estimate = root @ factor[:d, d]
     log_det = max(2 * np.log(abs(factor.diagonal()[:d]) / math.sqrt(ridge)).sum(), 0.0)

@@ -75,10 +75,10 @@ class _BaseAgent:
             reward = reward.item()
         if not isinstance(reward, float | int | Real | np.bool_ | decimal.Decimal):
             raise TypeError(f"{name} is {reward!r:.60}. Pass a number.")
-        if reward != reward or not abs(reward) < np.inf:
+        if reward != reward or reward in (np.inf, -np.inf):
             raise ValueError(f"{name} is {reward}. Pass a finite number, or leave the reward out.")
-        value = float(reward) if isinstance(reward, np.generic) else reward
-        if not self._low <= value <= self._high:  # type: ignore[operator]
+        value: Any = float(reward) if isinstance(reward, np.generic) else reward
+        if not self._low <= value <= self._high:
             raise ValueError(
                 f"{name} is {reward}, but {type(self.policy).__name__} needs rewards from "
                 f"{self._low:g} to {self._high:g}. Rescale the rewards, or choose another policy."

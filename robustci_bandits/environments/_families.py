@@ -149,5 +149,5 @@ def recognise(source: Any) -> tuple[int, tuple[Any, ...], Any]:
         table = np.concatenate([source.dist.xk[order], cumulative / cumulative[-1]])
         return ATOMS, (loc, 1, 0, order.size), table
     family, *shapes = _SCIPY[name.removesuffix("_gen")](**given)
-    a, b, factor = (*shapes, *(0, 0, 1)[len(shapes) :])
+    a, b, factor = shapes + [0, 0, 1][len(shapes) :]
     return family, (loc, scale * factor, a, b), None

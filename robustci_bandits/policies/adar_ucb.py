@@ -60,7 +60,7 @@ class AdaRUCB(Policy):
     Examples
     --------
     >>> agent = AdaRUCB().start(["a", "b"], rng=0)
-    >>> agent.update_many(["a", "b"] * 1000, [-2.0, -1.0] * 1000)
+    >>> agent.update_many(["a", "b"] * 1000, [1.0, 2.0] * 1000)
     >>> agent.select()
     'b'
     """

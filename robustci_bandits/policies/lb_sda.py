@@ -1,7 +1,6 @@
 """LB-SDA: duels against the leader's latest rewards."""
 
 import math
-import sys
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,11 +11,13 @@ from robustci_bandits.policies.base import Policy
 from robustci_bandits.policies.tally import Counts, Tally, best, compiled, history, inlined
 
 _ROUND, _WAITING, _LEADER = range(3)
-_HIGHEST = sys.float_info.max
+#: Both are above every mean.
+_WINNER_SCORE, _LEADER_SCORE = 1e300, 1e200
 
 
 class LBSDAState(NamedTuple):
-    due: NDArray[np.bool_]  # The arms that won their duel in this round, and have yet to pay.
+    due: NDArray[np.bool_]  # The arms to play in this round that have yet to pay.
+    won: NDArray[np.bool_]  # The arms whose mean won their duel.
     counters: Counts
 
 
@@ -28,8 +29,8 @@ class LBSDA(Policy):
     if ``n ≤ sqrt(log round)``. It needs no parameter, and its choices do not change when the
     rewards are shifted or rescaled.
 
-    In a live agent, a reward from an arm that was not due starts a new round. When neither a
-    winner nor the leader is available, it plays the available arm with the highest mean.
+    In a live agent, the winners share a batch, and a reward from an arm that was not due starts a
+    new round. If neither a winner nor the leader is available, the highest mean is played.
 
     References
     ----------
@@ -47,7 +48,11 @@ class LBSDA(Policy):
         return 2  # The running sum and its rounding error.
 
     def init(self, n_arms: int) -> LBSDAState:
-        return LBSDAState(np.ones(n_arms, np.bool_), np.array([1, n_arms, 0], np.int64))
+        return LBSDAState(
+            np.ones(n_arms, np.bool_),
+            np.zeros(n_arms, np.bool_),
+            np.array([1, n_arms, 0], np.int64),
+        )
 
     @staticmethod
     @compiled
@@ -56,8 +61,12 @@ class LBSDA(Policy):
         if state.counters[_WAITING] == 0 and not tally.live:
             return leader
         for arm in range(tally.scores.size):
-            fallback = _HIGHEST if arm == leader else tally.means[arm]
-            tally.scores[arm] = math.inf if state.due[arm] else fallback
+            if state.due[arm] and not (state.won[arm] and tally.pending[arm]):
+                tally.scores[arm] = math.inf
+            elif state.won[arm]:  # Until a reward comes, it would win every further round too.
+                tally.scores[arm] = _WINNER_SCORE / (1 + tally.pending[arm])
+            else:
+                tally.scores[arm] = _LEADER_SCORE if arm == leader else tally.means[arm]
         return best(tally)
 
     @staticmethod
@@ -90,7 +99,10 @@ def _duel(state: LBSDAState, tally: Tally) -> None:
         if n < len(sums):
             before = np.uint64(len(sums) - 1 - n)
             latest, error = latest - sums[before, 0], error - sums[before, 1]
-        wins = n <= forced or tally.sums[arm, 0] + tally.sums[arm, 1] >= latest + error
-        state.due[arm] = wins and arm != leader
-        winners += wins and arm != leader
+        won = (
+            (tally.sums[arm, 0] + tally.sums[arm, 1] >= latest + error) & (n > 0) & (arm != leader)
+        )
+        due = won | ((n <= forced) & (arm != leader))
+        state.won[arm], state.due[arm] = won, due
+        winners += due
     state.counters[_WAITING] = winners

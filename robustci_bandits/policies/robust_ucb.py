@@ -86,8 +86,14 @@ class RobustUCB(Policy):
         return 2
 
     def init(self, n_arms: int) -> TruncatedState:
-        per_arm = np.zeros(n_arms), np.zeros(n_arms, np.int64), np.full(n_arms, np.inf)
-        return TruncatedState(*self._moment(), np.array([0.0, np.inf]), *per_arm, np.zeros(n_arms))
+        return TruncatedState(
+            *self._moment(),
+            log_term=np.array([0.0, np.inf]),
+            kept=np.zeros(n_arms),
+            expiring=np.zeros(n_arms, np.int64),
+            estimate=np.full(n_arms, np.inf),
+            radius=np.zeros(n_arms),
+        )
 
     def _moment(self) -> tuple[float, float]:
         if self.order <= 2:

@@ -104,7 +104,9 @@ class Tally(NamedTuple):
     def best(self, scores: Any) -> int:
         """For a policy in plain Python: the available arm with the highest of `scores`."""
         self.scores[:] = scores
-        return _settle(self.key, self.scores, self.pulls, self.pending, self.available, self.priority)
+        return _settle(
+            self.key, self.scores, self.pulls, self.pending, self.available, self.priority
+        )
 
 
 @inlined
@@ -212,7 +214,9 @@ def best(tally: Tally) -> int:
 
 
 @entry_with(forceinline=False)
-def _settle(key: Key, scores: Floats, pulls: Ints, pending: Ints, available: _Mask, priority: Keys) -> int:
+def _settle(
+    key: Key, scores: Floats, pulls: Ints, pending: Ints, available: _Mask, priority: Keys
+) -> int:
     """`best`, with ties, unavailable arms and rewards that have not come."""
     choice = finite = -1
     for arm in range(scores.size):

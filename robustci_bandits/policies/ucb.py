@@ -107,7 +107,15 @@ class UCB(Policy):
 
     def _upper_end(self, state: UCBState, x: Reals, seed: int) -> float:
         if not self._is_function():
-            return rci.mean_ci(x, assume=self.assume, method=self.method, confidence_level=1 - state.alpha, alternative="less", rng=seed, workers=1).high
+            return rci.mean_ci(
+                x,
+                assume=self.assume,
+                method=self.method,
+                confidence_level=1 - state.alpha,
+                alternative="less",
+                rng=seed,
+                workers=1,
+            ).high
         level = {"confidence_level": 1 - 2 * state.alpha} if state.takes_level else {}
         _, high = self.method(x, **level)
         return math.inf if math.isnan(high) else high  # As on one value, with most methods.

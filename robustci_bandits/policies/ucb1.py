@@ -55,7 +55,10 @@ class UCB1(Policy):
     @compiled
     def select(state: UCB1State, tally: Tally) -> int:
         lead, last = state.lead, np.uint64(tally.last)
-        if tally.t < lead[_UNTIL] and tally.means[last] + lead[_GROWTH] * state.radius[last] > lead[_RIVAL]:
+        if (
+            tally.t < lead[_UNTIL]
+            and tally.means[last] + lead[_GROWTH] * state.radius[last] > lead[_RIVAL]
+        ):
             return tally.last
 
         log_term = math.log(1 + max(tally.t, 1))
@@ -69,7 +72,10 @@ class UCB1(Policy):
             rounds = min(tally.t >> 4, 64)
             later, rival = math.sqrt(log_term + rounds / (1 + tally.t)), -math.inf
             for arm in range(tally.scores.size):
-                rival = max(rival, tally.means[arm] + later * state.radius[arm] if arm != choice else -math.inf)
+                rival = max(
+                    rival,
+                    tally.means[arm] + later * state.radius[arm] if arm != choice else -math.inf,
+                )
             lead[_UNTIL], lead[_GROWTH], lead[_RIVAL] = tally.t + rounds, growth, rival
         return choice
 

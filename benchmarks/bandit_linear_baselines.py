@@ -1,0 +1,84 @@
+"""The linear policies in NumPy, vectorised across runs, with rank-one updates throughout."""
+
+import math
+
+import numpy as np
+
+from benchmarks.bandit_baselines import Baseline
+
+
+class OFUL(Baseline):
+    def __init__(self, policy, features, horizon, rng):
+        self.policy, self.features, self.horizon, self.rng = policy, features, horizon, rng
+        runs, _, self.d = features.shape
+        self.rows, self.log_det = np.arange(runs), np.zeros(runs)
+        self.inverse = np.tile(np.eye(self.d) / policy.ridge, (runs, 1, 1))
+        self.theta = np.zeros((runs, self.d))
+        self.squares = (features**2).sum(axis=2) / policy.ridge
+        self.fitted = np.zeros_like(self.squares)
+        self.setup()
+
+    def radius(self, t):
+        p = self.policy
+        return p.sigma * np.sqrt(self.log_det - 2 * math.log(p.delta)) + p.ridge**0.5 * p.theta_norm
+
+    def choose(self, t):
+        return (self.fitted + self.radius(t)[:, None] * np.sqrt(self.squares)).argmax(axis=1)
+
+    def update(self, arm, y, t):
+        x = self.features[self.rows, arm]
+        gain = (self.inverse @ x[..., None])[..., 0]
+        factor = 1 + np.einsum("rd,rd->r", x, gain)[:, None]
+        step = (y - self.fitted[self.rows, arm])[:, None] / factor
+        self.inverse -= gain[:, :, None] * (gain / factor)[:, None]
+        self.theta += gain * step
+        self.log_det += np.log(factor[:, 0])
+        products = (self.features @ gain[..., None])[..., 0]
+        self.fitted += products * step
+        self.squares -= products * products / factor
+
+
+class LinearThompson(OFUL):
+    """With a square root of the inverse, so that no round factorises a matrix."""
+
+    def setup(self):
+        self.root = np.sqrt(self.inverse)
+        self.scale = self.policy.sigma * math.sqrt(-self.d * math.log(self.policy.delta))
+
+    def choose(self, t):
+        noise = self.scale * self.rng.standard_normal((self.rows.size, self.d, 1))
+        return (self.features @ (self.theta[..., None] + self.root @ noise))[..., 0].argmax(axis=1)
+
+    def update(self, arm, y, t):
+        x = self.features[self.rows, arm]
+        image = x[:, None] @ self.root
+        gain = self.root @ image.transpose(0, 2, 1)
+        factor = 1 + (image * image).sum(axis=2)
+        self.theta += gain[..., 0] * ((y - np.einsum("rd,rd->r", x, self.theta))[:, None] / factor)
+        self.root -= gain * (image / (factor + np.sqrt(factor))[..., None])
+
+
+class LinearBootstrapUCB(OFUL):
+    """Poisson weights, with the replica as the last axis."""
+
+    def setup(self):
+        self.inverses = self.inverse[..., None].repeat(self.policy.n_resamples, axis=3)
+        self.grams = self.inverses * self.policy.ridge**2
+        self.thetas = np.zeros_like(self.inverses[:, 0])
+
+    def radius(self, t):
+        gap = self.thetas - self.theta[..., None]
+        norms = (np.einsum("rijb,rjb->rib", self.grams, gap) * gap).sum(axis=1)
+        rank = max(int(self.policy.delta * (self.policy.n_resamples + 1)), 1)
+        quantile = np.sqrt(np.partition(norms, -rank)[:, -rank])
+        return quantile + super().radius(t) / math.sqrt(max(t, 1))
+
+    def update(self, arm, y, t):
+        super().update(arm, y, t)
+        x = self.features[self.rows, arm, None]
+        weights = self.rng.poisson(1.0, (self.rows.size, 1, self.policy.n_resamples))
+        gain = (x[:, None] @ self.inverses)[:, :, 0]
+        scaled = gain * (weights / (1 + weights * (x @ gain)))
+        self.thetas += scaled * (y[:, None, None] - x @ self.thetas)
+        self.inverses -= gain[:, :, None] * scaled[:, None]
+        self.grams += (x.transpose(0, 2, 1) * x)[..., None] * weights[:, None]
