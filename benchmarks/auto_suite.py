@@ -1,0 +1,103 @@
+"""Forty environments for a policy with no parameters, in two halves.
+
+AutoPolicy's rule and constants were chosen on `tuning()` alone. Keep it so: a figure from
+`held_out()` means something only while nothing is fitted to it.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from statsmodels import datasets
+
+RAND = Path(__file__).resolve().parents[1] / "examples" / "rand_hie.csv"
+
+
+def table(law, size=100_000):
+    """Evenly spaced quantiles of `law`, to be resampled as data."""
+    return law.ppf((np.arange(size) + 0.5) / size)
+
+
+def mostly_zeros(share, law):
+    """Zero, except for a `share` of draws from `law`."""
+    paid = table(law, round(100_000 * share))
+    return np.concatenate([np.zeros(100_000 - paid.size), paid])
+
+
+def loss(law):
+    """The law of minus `law`, with its whole tail."""
+    variable = stats.make_distribution(law.dist)
+    shapes = dict(zip(law.dist.shapes.split(", "), law.args, strict=True))
+    return -law.kwds.get("scale", 1.0) * variable(**shapes)
+
+
+def groups(frame, value, by, sign=1):
+    return [sign * group.to_numpy(float) for _, group in frame.groupby(by)[value]]
+
+
+def real(name):
+    return getattr(datasets, name).load_pandas().data
+
+
+def normal(means, scales=1.0):
+    return [stats.norm(m, s) for m, s in np.broadcast(means, scales)]
+
+
+def coins(chances):
+    return [stats.bernoulli(p) for p in chances]
+
+
+def tuning():
+    """The half on which designs were compared."""
+    rand = pd.read_csv(RAND)
+    return {
+        "normal, 5 arms": normal(np.linspace(0, 0.8, 5)),
+        "normal, 2 close arms": normal([0, 0.1]),
+        "normal, 10 arms, wide gaps": normal(np.linspace(0, 20, 10)),
+        "normal, 50 arms": normal(np.linspace(-1, 1, 50)),
+        "normal, best is noisiest": normal([0, 0.2, 0.4, 0.6, 1], [0.2, 0.5, 0.3, 0.5, 3]),
+        "normal, worst is noisiest": normal([0, 0.3, 0.5, 0.8], [4, 2, 1, 0.3]),
+        "coins near 0.5": coins([0.4, 0.45, 0.5, 0.55, 0.6]),
+        "coins near 0.04": coins([0.02, 0.03, 0.04, 0.05, 0.06]),
+        "coins near 0.9, 3 arms": coins([0.8, 0.9, 0.95]),
+        "exponential, 8 arms": [stats.expon(scale=s) for s in np.linspace(1, 3, 8)],
+        "t(3), 20 arms": [stats.t(3, m) for m in np.linspace(0, 3, 20)],
+        "t(1.8)": [stats.t(1.8, m) for m in np.linspace(0, 2, 5)],
+        "lognormal(1)": [stats.lognorm(1, scale=s) for s in [1, 1.2, 1.4, 1.6, 2]],
+        "Pareto(1.8) gains": [stats.pareto(1.8, scale=s) for s in [1, 1.2, 1.4, 1.6, 1.8]],
+        "Pareto(1.8) losses": [loss(stats.pareto(1.8, scale=s)) for s in [1, 1.2, 1.4, 1.6, 1.8]],
+        "85% zeros": [mostly_zeros(0.15, stats.lognorm(1, scale=s)) for s in [1, 1.3, 1.6, 2]],
+        "RAND, least spending": groups(rand, "meddol", "coins", -1),
+        "RAND, most visits": groups(rand, "mdvis", "coins"),
+        "Fair, affairs by occupation": groups(real("fair"), "affairs", "occupation"),
+        "Grunfeld, investment by firm": groups(real("grunfeld"), "invest", "firm"),
+    }
+
+
+def held_out():
+    """The half on which AutoPolicy is reported."""
+    rand = pd.read_csv(RAND)
+    months = real("elnino").drop(columns="YEAR")
+    return {
+        "normal, 10 arms, one better": normal([0.4] + [0] * 9),
+        "normal, 2 arms, wide gap": normal([0, 3]),
+        "normal, mixed scales": normal(np.linspace(0, 1, 6), [1, 0.1, 3, 0.5, 0.2, 1.5]),
+        "uniform, 30 arms": [stats.uniform(m, 2) for m in np.linspace(0, 1, 30)],
+        "Beta, 4 close arms": [stats.beta(8 * m, 8 - 8 * m) for m in [0.46, 0.48, 0.49, 0.5]],
+        "coins, 50 arms": coins(np.linspace(0.05, 0.7, 50)),
+        "coins near 0.01, 3 arms": coins([0.005, 0.01, 0.02]),
+        "coins near 0.1, 10 arms": coins([0.1] + [0.05] * 3 + [0.02] * 3 + [0.01] * 3),
+        "Poisson, 6 arms": [stats.poisson(m) for m in [0.5, 1, 1.5, 2, 2.3, 2.6]],
+        "t(2.5), 3 arms": [stats.t(2.5, m) for m in [0, 0.2, 0.5]],
+        "t(1.5), 8 arms": [stats.t(1.5, m) for m in np.linspace(0, 7, 8)],
+        "lognormal(1.5) gains": [stats.lognorm(1.5, scale=s) for s in [1, 1.5, 2, 3]],
+        "lognormal(1) losses": [loss(stats.lognorm(1, scale=s)) for s in np.linspace(1, 3, 12)],
+        "Pareto, mixed tails": [stats.pareto(b) for b in [1.7, 2, 2.5, 3, 4]],
+        "Weibull(0.5) losses": [loss(stats.weibull_min(0.5, scale=s)) for s in [1, 1.3, 2]],
+        "95% zeros": [mostly_zeros(p, stats.lognorm(0.8)) for p in [0.03, 0.04, 0.05, 0.07]],
+        "RAND, most spending": groups(rand, "meddol", "coins"),
+        "Fair, ratings by religion": groups(real("fair"), "rate_marriage", "religious"),
+        "ANES, news by party": groups(real("anes96"), "TVnews", "PID"),
+        "El Nino, warmest month": [months[month].to_numpy(float) for month in months],
+    }
