@@ -101,3 +101,19 @@ def held_out():
         "ANES, news by party": groups(real("anes96"), "TVnews", "PID"),
         "El Nino, warmest month": [months[month].to_numpy(float) for month in months],
     }
+
+
+def hard():
+    """Arms of unlike shapes, where the pool misleads. These too were seen during the design."""
+
+    def prize(chance, size, otherwise=0.0):
+        return stats.rv_discrete(values=([otherwise, size], [1 - chance, chance]))
+
+    disaster = np.concatenate([table(stats.norm(1), 9_900), np.full(100, -200.0)])
+    return {
+        "lotteries, the rarest is best": [prize(0.2, 1), prize(0.05, 5), prize(0.02, 20)],
+        "one arm with rare disasters": [disaster, *normal([0, 0.5])],
+        "a sure 0.5 and a better coin": [np.array([0.5]), stats.bernoulli(0.6)],
+        "a sure 0.5 and a worse coin": [np.array([0.5]), stats.bernoulli(0.4)],
+        "steady arms and a better lognormal": [*normal([1, 0.5], [0.1, 0.3]), stats.lognorm(1)],
+    }

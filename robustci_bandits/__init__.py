@@ -4,6 +4,7 @@ from robustci_bandits.agent import Agent, LinearAgent, load_agent
 from robustci_bandits.environments.arms import Arms
 from robustci_bandits.environments.linear import LinearArms
 from robustci_bandits.policies.adar_ucb import AdaRUCB
+from robustci_bandits.policies.auto import AutoPolicy
 from robustci_bandits.policies.base import LinearPolicy, Policy
 from robustci_bandits.policies.beta_thompson import BetaThompson
 from robustci_bandits.policies.bootstrap_ucb import BootstrapUCB
@@ -31,6 +32,7 @@ __all__ = [
     "AdaRUCB",
     "Agent",
     "Arms",
+    "AutoPolicy",
     "BetaThompson",
     "BootstrapUCB",
     "CertifiedBootstrapUCB",

@@ -1,6 +1,7 @@
 """The policies, one a file."""
 
 from robustci_bandits.policies.adar_ucb import AdaRUCB
+from robustci_bandits.policies.auto import AutoPolicy
 from robustci_bandits.policies.base import BasePolicy
 from robustci_bandits.policies.beta_thompson import BetaThompson
 from robustci_bandits.policies.bootstrap_ucb import BootstrapUCB
@@ -20,6 +21,7 @@ from robustci_bandits.policies.ucb1 import UCB1
 #: The policies that a saved agent may name.
 POLICIES: tuple[type[BasePolicy], ...] = (
     AdaRUCB,
+    AutoPolicy,
     BetaThompson,
     BootstrapUCB,
     CertifiedBootstrapUCB,

@@ -1,0 +1,187 @@
+"""A policy with no parameters."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from robustci._compile import kernel
+from robustci.bounds.pooled import (
+    COUNT,
+    CUBES,
+    MEAN,
+    SQUARES,
+    STARVED,
+    add_value,
+    pool_shape,
+    pooled_radius,
+    starved_radius,
+    tempered_mean,
+)
+from robustci_bandits.policies.base import Policy
+from robustci_bandits.policies.tally import Counts, Reals, Tally, best, compiled, inlined
+
+#: At each end, one reward in `KEPT` is clipped, up to `MOST_CLIPPED` of them.
+MOST_CLIPPED = 7
+KEPT = 2 * (MOST_CLIPPED + 1)
+#: Scores this close, in pooled standard deviations, are tied. Discrete rewards often give equal
+#: scores, and rounding, which changes with the rewards' units, must not choose among them.
+TIE = 1e-6
+
+
+class AutoState(NamedTuple):
+    """Each arm's moments are those of ``(reward - origin[arm]) / unit``.
+
+    So sums lose nothing to an offset, and cubes neither overflow nor vanish at any scale.
+    """
+
+    origin: Reals  # Each arm's first reward.
+    unit: Reals  # One value: the range of all rewards, or 1 while that is 0.
+    extremes: Reals  # The least and the greatest rewards of all arms, sorted, and one spare place.
+    owners: Counts
+    raw: Reals
+    inner: Reals  # Without the extremes.
+    clipped: Reals
+
+
+@dataclass(frozen=True)
+class AutoPolicy(Policy):
+    """A policy that needs no scale, no bound on the tails and no horizon.
+
+    Its choices do not change when all rewards are shifted, or multiplied by a positive number.
+    A round costs ``O(K)`` for ``K`` arms.
+
+    Notes
+    -----
+    Every arm is played twice. After that, an arm with ``n`` of the ``t`` rewards scores::
+
+        c + sqrt(b² + q v / n) - b,    q = 1.5 log(1 + 3t / (K n)),    b = q g / (8n)
+
+    The seven greatest and seven least rewards of all arms are first clipped. ``c`` is the arm's
+    clipped mean, kept near its plain mean. ``v`` is its variance, shrunk toward the pooled one.
+    ``g`` is the pooled standard deviation times the pooled skewness, kept from 0 to 8. An arm with
+    ``n < t / 300`` scores at least ``m + s sqrt((t / (300 n))^(2/n) - 1)``, from its own mean and
+    standard deviation.
+
+    No regret bound is proved, and no policy without parameters does well on every instance
+    (Genalti et al. 2023, Theorems 2 and 3). It does worst where the mean of one arm hangs on
+    rare rewards, of a size that the other arms never pay.
+
+    Examples
+    --------
+    >>> agent = AutoPolicy().start(["a", "b"], rng=0)
+    >>> agent.update_many(["a", "b"] * 3, [10, 52, 14, 47, 9, 55])
+    >>> agent.select()
+    'b'
+    """
+
+    def init(self, n_arms: int) -> AutoState:
+        extremes, owners = np.zeros(KEPT + 1), np.zeros(KEPT + 1, np.int64)
+        moments = (np.zeros((n_arms, 4)) for _ in range(3))
+        return AutoState(np.zeros(n_arms), np.ones(1), extremes, owners, *moments)
+
+    @staticmethod
+    @compiled
+    def select(state: AutoState, tally: Tally) -> int:
+        raw, clipped, n_arms = state.raw, state.clipped, tally.scores.size
+        squares, cubes, freedom, leader = 0.0, 0.0, 0, 0
+        for arm in range(n_arms):
+            squares += clipped[arm, SQUARES]
+            cubes += clipped[arm, CUBES]
+            freedom += max(tally.pulls[arm] - 1, 0)
+            if tally.pulls[arm] > tally.pulls[leader]:
+                leader = arm
+        variance, lean = pool_shape(squares, cubes, freedom)
+
+        for arm in range(n_arms):
+            n, score = raw[arm, COUNT], math.inf
+            if n >= 2:
+                error = math.sqrt(raw[arm, SQUARES] / (n * (n - 1)))
+                score = tempered_mean(raw[arm, MEAN], clipped[arm, MEAN], error)
+                share = n * n_arms / tally.t
+                score += pooled_radius(n, share, clipped[arm, SQUARES], variance, lean)
+                if n * STARVED < tally.t:
+                    own = raw[arm, MEAN] + starved_radius(n, tally.t, raw[arm, SQUARES])
+                    score = max(score, own)
+                score += (state.origin[arm] - state.origin[leader]) / state.unit[0]
+            tally.scores[arm] = score
+        return _least_tried_of_best(tally, TIE * math.sqrt(variance))
+
+    @staticmethod
+    @compiled
+    def update(state: AutoState, tally: Tally, arm: int, reward: float) -> None:
+        if tally.pulls[arm] == 1:
+            state.origin[arm] = reward
+        settled = tally.t > KEPT * MOST_CLIPPED
+        if settled and state.extremes[MOST_CLIPPED] <= reward <= state.extremes[MOST_CLIPPED + 1]:
+            _add(state, state.inner, arm, reward)
+            _add(state, state.clipped, arm, reward)
+        else:
+            _admit(state, tally.t, arm, reward)
+            _clip_again(state, tally.t)
+        _add(state, state.raw, arm, reward)
+
+
+@inlined
+def _add(state: AutoState, moments: Reals, arm: int, reward: float) -> None:
+    add_value(moments[arm], (reward - state.origin[arm]) / state.unit[0])
+
+
+@kernel
+def _admit(state: AutoState, t: int, arm: int, reward: float) -> None:
+    """Put reward number `t` among the extremes. Once they are full, the middle one leaves."""
+    values, owners = state.extremes, state.owners
+    last = place = min(t - 1, KEPT)
+    while place > 0 and values[place - 1] > reward:
+        values[place], owners[place] = values[place - 1], owners[place - 1]
+        place -= 1
+    values[place], owners[place] = reward, arm
+    if values[last] > values[0]:
+        _change_unit(state, values[last] - values[0])
+    if last == KEPT:
+        _add(state, state.inner, owners[KEPT // 2], values[KEPT // 2])
+        for place in range(KEPT // 2, KEPT):
+            values[place], owners[place] = values[place + 1], owners[place + 1]
+
+
+@kernel
+def _change_unit(state: AutoState, unit: float) -> None:
+    # The range only grows, except from the stand-in of 1, when every moment is still 0.
+    factor = state.unit[0] / max(unit, state.unit[0])
+    state.unit[0] = unit
+    for moments in (state.raw, state.inner):
+        for arm in range(len(moments)):
+            moments[arm, MEAN] *= factor
+            moments[arm, SQUARES] *= factor * factor
+            moments[arm, CUBES] *= factor * factor * factor
+
+
+@kernel
+def _clip_again(state: AutoState, t: int) -> None:
+    """Make the clipped moments anew. Taking an outlier back out of a sum would leave only noise."""
+    held, depth = min(t, KEPT), min(t // KEPT, MOST_CLIPPED)
+    low, high = state.extremes[depth], state.extremes[held - 1 - depth]
+    if low == high:  # Rare successes: the extremes are all that is known of the spread.
+        low, high = -math.inf, math.inf
+    for arm in range(len(state.inner)):
+        for column in range(4):
+            state.clipped[arm, column] = state.inner[arm, column]
+    for place in range(held):
+        _add(state, state.clipped, state.owners[place], min(max(state.extremes[place], low), high))
+
+
+@inlined
+def _least_tried_of_best(tally: Tally, tolerance: float) -> int:
+    """`best`, but tied arms take turns: while all rewards are equal, nothing else explores."""
+    choice, scores = best(tally), tally.scores
+    if scores[choice] == math.inf:
+        return choice
+    least = scores[choice] - tolerance
+    for arm in range(scores.size):
+        if least <= scores[arm] < math.inf and arm != choice and tally.available[arm]:
+            lead = tally.pulls[choice] + tally.pending[choice]
+            lead -= tally.pulls[arm] + tally.pending[arm]
+            if lead > 0 or (lead == 0 and tally.priority[arm] > tally.priority[choice]):
+                choice = arm
+    return choice
