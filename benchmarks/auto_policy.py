@@ -1,7 +1,7 @@
 """AutoPolicy's regret beside that of UCB1 and Thompson, which are told the scale, and of LB-SDA.
 
-    python -m benchmarks.auto_policy [--half held-out|tuning|hard] [--runs 1000]
-    python -m benchmarks.auto_policy --long [--runs 40]
+python -m benchmarks.auto_policy [--half held-out|tuning|hard] [--runs 1000]
+python -m benchmarks.auto_policy --long [--runs 40]
 """
 
 import argparse
