@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import warnings
 from collections.abc import Iterable, Mapping
@@ -82,7 +83,7 @@ def coverage_study(
     >>> from scipy import stats
     >>> ds = rci.coverage_study(stats.lognorm(1.5), ["skew-adjusted", "t"], sizes=20, rng=0)
     >>> ds.coverage.squeeze().round(2).values.tolist()
-    [0.92, 0.75]
+    [0.92, 0.77]
     """
     laws = _populations(populations)
     rivals = _methods(methods)
@@ -104,7 +105,10 @@ def coverage_study(
     shape, kept = (len(laws), len(rivals), len(ns)), min(replications, _study.WIDTHS)
     require_memory(8 * np.prod(shape, dtype=float) * kept, "This study", "Split it into several.")
 
-    scalars = {"replications": replications, "confidence_level": float(confidence_level)}
+    scalars: dict[str, Any] = {
+        "replications": replications,
+        "confidence_level": float(confidence_level),
+    }
     scalars |= {"alternative": alternative}
     settings = scalars | {
         "populations": describe([[k, law.source, law.boolean] for k, law in laws.items()]),
@@ -112,17 +116,22 @@ def coverage_study(
         "assume": [repr(known) for known in assumptions.values()],
         "sizes": ns,
     }
+    steps = {
+        (p, s): _study.task_size(ns[s], replications, contestants[p], len(laws) * len(ns))
+        for p, s in np.ndindex(len(laws), len(ns))
+    }
+    if sum(replications / step for step in steps.values()) > _MAX_TASKS:
+        raise ValueError(
+            f"This study needs more than the limit of {_MAX_TASKS:,} tasks, which is days of "
+            "work. Pass fewer replications, or split it into several."
+        )
     saved, seed = open_checkpoint(checkpoint, {"job": "coverage_study"} | settings, rng)
-    tasks = []
-    for p, law in enumerate(laws.values()):
-        for s, n in enumerate(ns):
-            for span in _study.spans(n, replications, contestants[p], len(laws) * len(ns)):
-                tasks.append(_study.Task(law, contestants[p], sides, seed, (p, s), n, *span))
-                if len(tasks) > _MAX_TASKS:
-                    raise ValueError(
-                        f"This study needs more than the limit of {_MAX_TASKS:,} tasks, which is "
-                        "days of work. Pass fewer replications, or split it into several."
-                    )
+    sources = list(laws.values())
+    tasks = [
+        _study.Task(sources[p], contestants[p], sides, seed, (p, s), ns[s], first, stop)
+        for (p, s), step in steps.items()
+        for first, stop in itertools.pairwise([*range(0, replications, step), replications])
+    ]
 
     counts, widths = np.zeros((*shape, len(_study.COUNTS)), np.int64), np.empty((*shape, kept))
     errors: dict[int, tuple[Any, str]] = {}
@@ -131,12 +140,20 @@ def coverage_study(
         p, s = task.cell
         counts[p, :, s] += result["counts"]
         widths[p, :, s, task.first : task.stop] = result["widths"]
-        for index in np.flatnonzero(result["errors"] != ""):
+        for index in np.flatnonzero(result["errors"] != "").tolist():
             error = (task.cell, task.first), str(result["errors"][index])
             errors[index] = min(error, errors.get(index, error))
 
-    where = {"workers": workers, "executor": executor, "checkpoint": saved, "progress": progress}
-    run_tasks(_study.run, tasks, collect, title="coverage", **where)
+    run_tasks(
+        _study.run,
+        tasks,
+        collect,
+        workers=workers,
+        executor=executor,
+        checkpoint=saved,
+        progress=progress,
+        title="coverage",
+    )
     for index, (_, error) in sorted(errors.items()):
         warnings.warn(
             f"{list(rivals)[index]!r} failed in {counts[:, index, :, -1].sum():,} replications, "
@@ -193,7 +210,6 @@ def assert_coverage(
     __tracebackhide__ = True  # pytest then points at the caller's line.
     significance = _checks.probability("significance", significance)
     alpha, lower, upper = side_errors(confidence_level, alternative)
-    options = {"assume": assume, "confidence_level": confidence_level, "alternative": alternative}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         study = coverage_study(
@@ -203,7 +219,9 @@ def assert_coverage(
             replications=replications,
             rng=rng,
             workers=workers,
-            **options,
+            assume=assume,
+            confidence_level=confidence_level,
+            alternative=alternative,
         )
     tests = {"": (1 - study.coverage, alpha * (lower + upper))}
     if each_side:

@@ -98,7 +98,7 @@ def _encode(values: Any) -> Groups:
 def _encode_polars(values: Any) -> tuple[Any, Any]:
     """Let polars do it: its text would otherwise become a million Python strings."""
     values = values.fill_nan(None) if values.dtype.is_float() else values
-    labels = getattr(values.dtype, "categories", None)
+    labels: Any = getattr(values.dtype, "categories", None)
     if type(labels) is not type(values):  # Only an Enum lists its own categories.
         labels = values.drop_nulls().unique().sort()
     if len(labels) == 0:
@@ -123,8 +123,8 @@ def unit_totals(values: Floats, groups: Groups, units: Groups) -> tuple[Samples,
         unit = units.codes[row]
         raise ValueError(
             f"Unit {listed(units.labels[[unit]])} is in two groups, "
-            f"{listed(groups.labels[[groups.codes[row], home[unit]]])}. Groups must be independent: "
-            "keep each unit in one, or compare within units by diff_ci(paired=True)."
+            f"{listed(groups.labels[[groups.codes[row], home[unit]]])}. Groups must be "
+            "independent: keep each unit in one, or compare by diff_ci(paired=True)."
         )
     counts = np.bincount(units.codes, minlength=home.size).astype(np.float64)
     totals, used = np.bincount(units.codes, values, home.size).astype(np.float64), counts > 0

@@ -13,7 +13,7 @@ from robustci._grouping import Groups, column, find_groups, listed, split, unit_
 from robustci._inputs import Data
 from robustci._mean import check_workers
 from robustci._paired import paired_ratio, ratio_plan
-from robustci._plan import Plan, assumptions_for, plan_for, settle, side_errors
+from robustci._plan import Plan, assumptions_for, plan_for, settle, side_errors, unbounded
 from robustci._random import Seed, resolve_seed, streams
 from robustci.assumptions import Assume, deduce
 from robustci.methods import Method
@@ -144,13 +144,14 @@ class _Table(NamedTuple):
         if self.totals is None or self.counts is None:
             return plan.ends(self.rows, keys, workers)
         query = plan.query
-        out = paired_ratio(plan._replace(query=query._replace(facts=deduce(()))), *self[1:], keys)
+        unlimited = plan._replace(query=query._replace(facts=deduce(())))
+        out = paired_ratio(unlimited, self.totals, self.counts, keys)
         out[:2, self.rows.sds == 0] = [[-np.inf], [np.inf]]  # Rounding can make totals vary.
         out[ESTIMATE] = self.rows.means
         return settle(out, query.lower, query.upper, query.facts.low, query.facts.high)
 
     def reasons(self, plan: Plan, out: MatrixOut, labels: Any) -> dict[Any, str]:
-        failed = ~np.isfinite(out[1 - plan.query.lower : 1 + plan.query.upper]).all(axis=0)
+        failed = unbounded(out, plan.query.lower, plan.query.upper)
         reasons = {}
         for j, label in zip(np.flatnonzero(failed).tolist(), labels[failed].tolist(), strict=True):
             if self.counts is not None and self.rows.sds[j]:

@@ -26,7 +26,7 @@ class Data:
 
     def __init__(self, x: Any, name: str, axis: int | None, dim: Hashable | None) -> None:
         self.source, self.name = x, name
-        self.kind = _labelled_kind(type(x))
+        self.kind = _labelled_kind(x.__class__)
         self.values, self.boolean = as_floats(x, name)
         if self.values.ndim == 0:
             self.values = self.values.reshape(1)

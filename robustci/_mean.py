@@ -66,7 +66,7 @@ def mean_ci(
     >>> rci.mean_ci(hours).guarantee
     'asymptotic'
     >>> rci.mean_ci(hours, assume=rci.Bounded(low=0), alternative="greater")
-    108.1, 95% interval [52.19, inf] (gaffke, finite-sample given Bounded(0, inf), n=12)
+    108.1, 95% interval [54.43, inf] (gaffke, finite-sample given Bounded(0, inf), n=12)
     """
     data = Data(x, "x", axis, dim)
     plan = make_plan(assume, method, confidence_level, alternative, data.boolean)
@@ -91,11 +91,13 @@ def shared_keys(method: Method, rng: Seed, count: int, groups: int = 1) -> list[
     return [np.full(count, stream(seed, *range(group))) for group in range(groups)]
 
 
-def label(data: Data, out: Matrix, sizes: Any) -> list[Any]:
+def label(data: Data, out: Matrix, sizes: Any) -> tuple[Any, Any, Any, Any]:
     """The ends, the estimate and the count, in the user's shape."""
     if data.values.ndim == 1 and data.kind != "DataArray":
-        return [*out.ravel().tolist(), int(sizes[0])]
-    return [data.reduced(row) for row in (*out, sizes.astype(np.int64))]
+        low, high, estimate = out.ravel().tolist()
+        return low, high, estimate, int(sizes[0])
+    low, high, estimate, n = map(data.reduced, (*out, sizes.astype(np.int64)))
+    return low, high, estimate, n
 
 
 def explain(data: Data, reason: Callable[[int], str | None]) -> str | None:

@@ -38,8 +38,9 @@ def ratio_plan(method: Any, alpha: float, lower: bool, upper: bool) -> Plan:
     named = METHODS.get(method) if isinstance(method, str) else method
     if isinstance(named, Method) and named.guarantee != "asymptotic":
         raise ValueError(
-            f'method="{named.name}" needs an assumption, and none carries over to a ratio of paired '
-            "means, such as the mean per row of units. Leave method out, or name an asymptotic one."
+            f'method="{named.name}" needs an assumption, and none carries over to a ratio of '
+            "paired means, such as the mean per row of units. Leave method out, or name an "
+            "asymptotic one."
         )
     return plan_for((), method, alpha, lower, upper)
 
@@ -53,7 +54,7 @@ def paired_ratio(plan: Plan, x: Samples, y: Samples, keys: Keys | None) -> Matri
         quantiles = x.by_size(functools.partial(t_quantile, plan.query.alpha))
         adjust = type(plan.method) is SkewAdjusted
         paired_ratio_ends(
-            x.values, y.values, x.starts, x.summary, y.summary, quantiles, adjust, out
+            x.values, y.values, np.asarray(x.starts), x.summary, y.summary, quantiles, adjust, out
         )
     else:
         both = plan.asking(plan.query.alpha, True, True)

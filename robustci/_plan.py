@@ -70,9 +70,8 @@ class Plan(NamedTuple):
                 f"{cause} nothing of their spread. Gather more, or use gaffke with "
                 "assume=Bounded(low, high)."
             )
-        query, (low, high) = self.query, out[:2, index]
-        if (query.lower and low == -math.inf) or (query.upper and high == math.inf):
-            return self.method.why_unbounded(n, query)
+        if unbounded(out[:, index], self.query.lower, self.query.upper):
+            return self.method.why_unbounded(n, self.query)
         return None
 
     def asking(self, alpha: float, lower: bool, upper: bool) -> Plan:
@@ -155,6 +154,11 @@ def choose(
                 f"without an assumption. Pass assume={remedy}."
             )
     return method
+
+
+def unbounded(out: Matrix, lower: bool, upper: bool) -> Any:
+    """Which samples have no bound on a side asked for."""
+    return (lower & (out[LOW] == -math.inf)) | (upper & (out[HIGH] == math.inf))
 
 
 def settle(out: MatrixOut, lower: bool, upper: bool, least: float, most: float) -> MatrixOut:

@@ -49,7 +49,7 @@ def as_population(source: Any, name: str) -> Population:
         data = finite_sample(values, name).copy()
         # Constant data must have exactly that constant for a mean.
         return Population(data, np.asarray(data.mean().clip(data.min(), data.max())), boolean)
-    if isinstance(source, type) or getattr(source, "numargs", 0):
+    if isinstance(source, type) or getattr(source, "numargs", None):
         raise TypeError(f"{name} is a family of laws. Give it its parameters, as in stats.t(3).")
     if hasattr(source, "freeze"):
         source = source.freeze()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from robustci._checkpoint import Arrays
 from robustci._compile import Matrix
-from robustci._plan import Plan
+from robustci._plan import Plan, unbounded
 from robustci._populations import Population
 from robustci._random import stream, streams
 from robustci._tasks import stop_if_cancelled
@@ -45,17 +45,13 @@ class Task:
     stop: int
 
 
-def spans(
-    n: int, replications: int, contestants: tuple[Contestant, ...], cells: int
-) -> Iterator[tuple[int, int]]:
-    """Each task's first replication and stop. Results do not depend on where these fall."""
+def task_size(n: int, replications: int, contestants: tuple[Contestant, ...], cells: int) -> int:
+    """The replications in one task: whole blocks, so that results do not depend on it."""
     block = _block_size(n)
     cost = 1000 + 60 * n
     cost += sum(c.method.cost(n) if isinstance(c, Plan) else 500_000 + 50 * n for c in contestants)
     shared = replications * cells / _LEAST_TASKS  # Even a short study should use every core.
-    step = block * max(1, math.ceil(min(_TASK / cost, shared) / block))
-    for first in range(0, replications, step):
-        yield first, min(first + step, replications)
+    return block * max(1, math.ceil(min(_TASK / cost, shared) / block))
 
 
 def run(task: Task) -> Arrays:
@@ -74,12 +70,12 @@ def run(task: Task) -> Arrays:
             if isinstance(contestant, Plan):
                 random = contestant.method.random
                 keys = streams(task.seed, len(rows), 1, *position) if random else None
-                (low, high), error = _by_plan(contestant, rows, samples, keys)
+                ends, error = _by_plan(contestant, rows, samples, keys)
             else:
-                (low, high), error = _by_callable(contestant, rows, task.population.boolean)
+                ends, error = _by_callable(contestant, rows, task.population.boolean)
+            low, high = ends
             failed = ~(low <= high)
-            unbounded = (task.sides[0] & (low == -np.inf)) | (task.sides[1] & (high == np.inf))
-            events = [mean < low, mean > high, unbounded]
+            events = [mean < low, mean > high, unbounded(ends, *task.sides)]
             counts[index] += [*map(np.count_nonzero, events), np.count_nonzero(failed)]
             errors[index] = errors[index] or error
             kept = widths[index, first - task.first :][: len(rows)]

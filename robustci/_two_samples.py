@@ -10,7 +10,7 @@ from robustci._contrast import make_contrast
 from robustci._inputs import Data
 from robustci._mean import check_workers, explain, label, shared_keys
 from robustci._paired import of_differences, paired_ratio, ratio_plan
-from robustci._plan import assumptions_for, plan_for, settle, side_errors
+from robustci._plan import assumptions_for, plan_for, settle, side_errors, unbounded
 from robustci._random import Seed
 from robustci.assumptions import Assume, Assumption, deduce
 from robustci.interval import Guarantee, Interval
@@ -59,7 +59,7 @@ def diff_ci(
     --------
     >>> import robustci as rci
     >>> rci.diff_ci([True] * 15 + [False] * 185, [False] * 200)
-    0.075, 95% interval [0.03778, 0.1207] (gaffke, asymptotic given Bounded(0, 1), n=400)
+    0.075, 95% interval [0.03779, 0.1207] (gaffke, asymptotic given Bounded(0, 1), n=400)
     """
     job = _Job.of(x, y, assume, method, confidence_level, alternative, axis, dim, rng, workers)
     if not paired:
@@ -212,8 +212,7 @@ class _Job(NamedTuple):
         reason: Callable[[int], str | None],
     ) -> Interval:
         data = max(self.x, self.y, key=lambda data: (len(data.shape), data.kind is not None))
-        _, lower, upper = self.sides
-        failed = ~np.isfinite(out[1 - lower : 1 + upper]).all(axis=0)
+        failed = unbounded(out, *self.sides[1:])
         why = explain(data, lambda j: reason(j) if failed[j] else None) if failed.any() else None
         about = method.name, float(self.confidence_level), self.stated, guarantee
         return Interval(*label(data, out, sizes), *about, self.alternative, why)

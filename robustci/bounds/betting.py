@@ -18,7 +18,7 @@ from robustci._compile import Floats, FloatsOut, entry, kernel
 
 _REACH = 0.2
 _LARGEST_STAKE = 0.55
-#: Values are capped to this range of their scale. That only lowers them, which keeps the bound valid.
+#: Values are kept to this range of their scale. That only lowers them, so the bound stays valid.
 _SMALLEST, _LARGEST = 1e-100, 1e100
 
 

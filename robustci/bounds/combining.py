@@ -39,7 +39,7 @@ def ratio_ends(x: Matrix, y: Matrix, add: np.ufunc) -> Matrix:
 def _least_ratio(
     mean: Floats, below: Floats, inward: Floats, outward: Floats, add: np.ufunc
 ) -> Floats:
-    """The root of ``mean - r = add(below, |r| b)``, for a denominator of 1 whose radius is ``b``."""
+    """The root of ``mean - r = add(below, |r| b)``, for a denominator of 1 with radius ``b``."""
     positive = mean >= below
     b = np.where(positive, outward, inward)
     if add is np.add:

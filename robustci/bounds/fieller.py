@@ -64,7 +64,7 @@ def _residual(x: float, y: float, mx: float, my: float, unit: float) -> tuple[fl
 
 @kernel
 def _reach(products: Products, n: int, quantile: float, adjust: bool, side: float) -> float:
-    """The ``δ > 0`` that equals the radius of ``e - side δ y`` on that `side`, by false position."""
+    """The ``δ > 0`` that equals the radius of ``e - side δ y`` on that side, by false position."""
     low, at_low = 0.0, _radius(products, n, quantile, adjust, side, 0.0)
     high = at_low
     at_high = _radius(products, n, quantile, adjust, side, high) - high

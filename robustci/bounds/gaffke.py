@@ -49,7 +49,7 @@ def clopper_pearson(successes: Floats, n: Floats, alpha: float) -> Floats:
 
 @kernel
 def _quantile(v: Floats, alpha: float) -> float:
-    """The ``t`` with ``P(Σ D_i v_i < t) = alpha``, by Newton's method on ``log P`` and ``log t``."""
+    """The ``t`` with ``P(Σ D_i v_i < t) = alpha``, by Newton's method in logarithms."""
     n = v.size - 1
     # The largest value is 1, and its weight alone falls below t with a chance of at most n t.
     low, high = alpha / n / 2, 1.0

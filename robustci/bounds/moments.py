@@ -99,7 +99,7 @@ def summarise_columns(x: Matrix, out: MatrixOut, work: MatrixOut) -> bool:
 
 
 def standardise(x: Floats) -> tuple[Floats, float, float]:
-    """``(x - mean) / scale``, the mean, and the scale: the standard deviation, or 1 if that is 0."""
+    """``(x - mean) / scale``, the mean, and the scale: the standard deviation, or else 1."""
     mean, sd, _ = moments(x)
     scale = min(sd, np.finfo(float).max) or 1.0
     z = x / 2  # Halves, so that no difference overflows.

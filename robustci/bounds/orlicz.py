@@ -82,19 +82,20 @@ def _nodes(population: Population) -> tuple[Floats, Floats]:
     # The bulk goes through the quantile function, which tames a density that is infinite at an
     # end. Cells shrink toward the ends, and toward the mean, where the integrand has a kink.
     ends = [0.0 if np.isfinite(low) else _TAIL, 1.0 if np.isfinite(high) else 1 - _TAIL]
-    kink = float(np.clip(law.cdf(population.mean), *ends))
+    kink = float(np.clip(law.cdf(population.mean), ends[0], ends[1]))
     half = np.append(0, np.geomspace(1e-9, 0.5, 40))
     steps = np.append(half, 1 - half[-2::-1])
     edges = [end + (kink - end) * steps for end in ends]
     levels, widths = _gauss(np.unique(edges))
-    points, log_masses = [quantile(levels)], [np.log(widths)]
+    pieces = [(quantile(levels), np.log(widths))]
     spread = quantile(ends[1]) - quantile(ends[0])
     offsets, widths = _gauss(np.append(0, spread * np.geomspace(1e-4, 1e100, 1500)))
     for sign, limit, end in ((-1, low, ends[0]), (1, high, ends[1])):
         if np.isinf(limit):
-            points.append(quantile(end) + sign * offsets)
-            log_masses.append(law.logpdf(points[-1]) + np.log(widths))
-    return np.concatenate(points), np.concatenate(log_masses)
+            tail = quantile(end) + sign * offsets
+            pieces.append((tail, law.logpdf(tail) + np.log(widths)))
+    points, log_masses = np.concatenate(pieces, axis=1)
+    return points, log_masses
 
 
 def _gauss(edges: Floats) -> tuple[Floats, Floats]:

@@ -33,7 +33,7 @@ def choose_resamples(alpha: float, given: int | None) -> int:
     if least > MAX_RESAMPLES:
         raise ValueError(
             f"An error of {alpha:.3g} needs {least:,} resamples, above the limit of "
-            f"{MAX_RESAMPLES:,}. Lower the confidence level, or use a method that does not resample."
+            f"{MAX_RESAMPLES:,}. Lower the confidence level, or use another method."
         )
     if given is None:
         # Rank 5 or so: the largest draw alone is valid, but varies a great deal.

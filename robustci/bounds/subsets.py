@@ -49,7 +49,7 @@ def all_subsets(z: Floats) -> tuple[Floats, Floats]:
 
 @entry
 def _tabulate(z: Floats, table: FloatsOut) -> None:
-    """Set ``table[i]`` to the sum of the values that the bits of ``i`` pick; spare bits pick none."""
+    """Set ``table[i]`` to the sum of the values that the bits of ``i`` pick, if they exist."""
     table[0] = 0.0
     filled, digit = 1, 0
     while filled < table.size:

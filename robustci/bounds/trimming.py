@@ -26,7 +26,8 @@ def self_tuned_threshold(x: Floats, alpha: float, c: float = 9.0) -> float:
 
     Examples
     --------
-    >>> round(self_tuned_threshold(np.arange(100.0), 0.05), 2)
+    >>> from robustci import bounds
+    >>> round(bounds.self_tuned_threshold(range(100), 0.05), 2)
     110.36
     """
     return solve_threshold(x, -c * math.log(alpha))
@@ -76,7 +77,8 @@ def trimmed_mean(x: Floats, threshold: float) -> float:
 
     Examples
     --------
-    >>> trimmed_mean(np.array([1.0, 2.0, 3.0, 100.0]), 10.0)
+    >>> from robustci import bounds
+    >>> bounds.trimmed_mean([1, 2, 3, 100], 10)
     1.5
     """
     return moments(trim(x, threshold))[0]

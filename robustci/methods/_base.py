@@ -98,7 +98,7 @@ class Method:
 
 @dataclass(frozen=True)
 class Resampling(Method):
-    """A method that makes `n_resamples` draws: by default 9,999, or more if the level needs them."""
+    """A method that makes `n_resamples` draws: by default 9,999, or more for a high level."""
 
     random = True
     n_resamples: int | None = None

@@ -36,7 +36,7 @@ class MedianOfMeans(Method):
         )
         if radius == math.inf:
             return -math.inf, math.inf
-        # Blocks differ by one value at most. None is smaller than the proof's, and none is left out.
+        # Blocks differ by one value at most. None is smaller than the proof's.
         k = block_count(log_term)
         means = np.sort(Samples(shuffled(x, query.key), np.arange(k + 1) * x.size // k).means)
         median = float(means[(k - 1) // 2] / 2 + means[k // 2] / 2)

@@ -126,7 +126,7 @@ def worst_gaffke_error(points, n, alpha, chances):
 @pytest.mark.parametrize("alpha", [0.025, 0.2, 0.45])
 @pytest.mark.parametrize("n", [1, 2, 3, 5, 9])
 def test_no_two_or_three_point_law_violates_gaffke(n, alpha):
-    line = np.linspace(0, 1, 2001)
+    line = np.linspace(0, 1, 4001)
     pairs, triples = (
         np.column_stack([line, 1 - line]),
         np.array([(a, b, 60 - a - b) for a in range(61) for b in range(61 - a)]) / 60,

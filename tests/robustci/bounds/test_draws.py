@@ -51,7 +51,11 @@ def test_multiplier_quantiles_are_those_of_explicit_weights(weights, alpha):
     quantile = rci.bounds.multiplier_quantile(
         AIR, alpha, n_resamples=99_999, weights=weights, rng=0
     )
-    assert np.mean(w @ (AIR - AIR.mean()) / AIR.size > quantile) == pytest.approx(alpha, abs=0.006)
+    draws = w @ (AIR - AIR.mean()) / AIR.size
+    # Two-point weights put whole lumps of probability on single values.
+    assert (
+        np.mean(draws > quantile + 1e-9) - 0.006 < alpha < np.mean(draws > quantile - 1e-9) + 0.006
+    )
 
 
 def test_the_rank_survives_floating_point():
@@ -75,11 +79,11 @@ def test_sign_flip_over_all_subsets():
 
 
 def test_an_empty_subset_counts_against_both_ends():
-    x, chosen = MAIZE[:7], membership(7, 119)
+    x, chosen = MAIZE[:8], membership(8, 249)
     full = chosen[chosen.any(axis=1)]
-    means, rank = np.sort(full @ x / full.sum(axis=1)), 12 - (119 - len(full))
-    assert rank < 12
-    options = {"method": rci.methods.SignFlip(119), "confidence_level": 0.8, "rng": 0}
+    means, rank = np.sort(full @ x / full.sum(axis=1)), 25 - (249 - len(full))
+    assert rank < 25
+    options = {"method": rci.methods.SignFlip(249), "confidence_level": 0.8, "rng": 0}
     assert_same(rci.mean_ci(x, assume=rci.Symmetric(), **options), (means[rank - 1], means[-rank]))
 
 

@@ -121,7 +121,7 @@ def slow_subweibull_radius(n, alpha, shape):
     z = np.append(-(powers ** (1 / shape)), powers ** (1 / shape))
 
     def radius(parameters):
-        rate, c, share = np.exp(parameters)
+        rate, c, share = np.exp(np.minimum(parameters, 50))
         cap = np.log1p(n / (min(share, 0.9) * alpha)) ** (1 / shape)
         at = np.append(z, cap)
         g = np.expm1(np.minimum(rate * np.minimum(at, cap), 600)) - rate * at
