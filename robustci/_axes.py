@@ -1,0 +1,43 @@
+"""What the plots of both packages share."""
+
+from typing import TYPE_CHECKING, Any
+
+from robustci import _checks
+from robustci._text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: Okabe and Ito's colours, which stay apart under colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GUIDE = "#555555"
+_DASHES = ("-", "--", ":", "-.")
+
+
+def prepare(ax: "Axes | None", grid: Any = "y", size: tuple[float, float] = (6.4, 4.0)) -> "Axes":
+    """`ax`, or new axes, with a light frame."""
+    if ax is None:
+        pyplot = _checks.require("matplotlib.pyplot", "plot", "Plotting")
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis=grid, color="#E6E6E6", linewidth=0.8)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """The look of the `index`-th of several curves."""
+    turn, colour = divmod(index, len(COLOURS))
+    return {"color": COLOURS[colour], "linestyle": _DASHES[turn % len(_DASHES)]}
+
+
+def literal(label: Any, most: int = 60) -> str:
+    """`label`, escaped so that matplotlib draws it as it is and not as mathematics."""
+    return printable(label, most).replace("$", r"\$")
+
+
+def legend(ax: Any, handles: list[Any]) -> None:
+    """A legend that keeps the labels that start with an underscore, which matplotlib hides."""
+    drawn = ax.legend(handles, [""] * len(handles), frameon=False)
+    for text, handle in zip(drawn.get_texts(), handles, strict=True):
+        text.set_text(handle.get_label())

@@ -1,0 +1,169 @@
+"""The commands' arguments, and their help."""
+
+import argparse
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from robustci import _checks
+from robustci._version import __version__
+from robustci.cli import commands
+from robustci.cli.table import RowRanges
+
+#: The methods that need no assumption, or only the one that --bounds states.
+_METHODS = (
+    "skew-adjusted, t, multiplier, percentile, bca, bootstrap-t or empirical-likelihood; "
+    "with --bounds, also gaffke, hoeffding or empirical-bernstein"
+)
+_MARKS = {"point": ".", "dot": ".", ".": ".", "comma": ",", ",": ","}
+
+
+class UsageError(Exception):
+    """The arguments make no sense, whatever the file holds."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(formatter_class=argparse.RawDescriptionHelpFormatter, **settings)
+        # By default, the -inf and -1e3 of --bounds would be taken for options.
+        self._negative_number_matcher = re.compile(r"-(\.?\d|inf)", re.IGNORECASE)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message.rstrip('.')}. See {self.prog} --help.")
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    """The options, with the command to call on them as `run`."""
+    parser = _Parser(
+        prog="robustci",
+        description="Confidence intervals for the mean of skewed, heavy-tailed or small data.",
+        epilog="Results go to standard output; notes, progress and errors to standard error.",
+    )
+    parser.add_argument("--version", action="version", version=f"robustci {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    _add_ci(subparsers)
+    _add_coverage(subparsers)
+    return parser.parse_args(argv)
+
+
+def _add_ci(subparsers: Any) -> None:
+    parser = _command(
+        subparsers,
+        commands.ci,
+        "an interval for a column's mean, in each group and against a control",
+        "robustci ci orders.xlsx --column revenue --by variant --control A --unit customer",
+        "robustci ci survey.csv --column rating --bounds 1 5 --format json",
+    )
+    add = parser.add_argument
+    add("--by", metavar="NAME", help="the column of group labels")
+    add("--control", metavar="LABEL", help="the group that the others are compared with")
+    add("--unit", metavar="NAME", help="the column that says whose row it is, if some have several")
+    add("--method", metavar="NAME", help=f"{_METHODS} (default: the best that applies)")
+    _add_shared(parser)
+
+
+def _add_coverage(subparsers: Any) -> None:
+    parser = _command(
+        subparsers,
+        commands.coverage,
+        "how often each method covers the mean, on samples drawn from a column",
+        "robustci coverage claims.csv --column cost --sizes 20 100 500 --plot coverage.png",
+    )
+    add = parser.add_argument
+    whole = _checked(lambda text: _checks.count("the number", float(text.replace("_", ""))))
+    add(
+        "--sizes",
+        nargs="+",
+        type=whole,
+        default=[20, 100, 500],
+        metavar="N",
+        help="the sample sizes to try (default: 20 100 500)",
+    )
+    add(
+        "--methods",
+        nargs="+",
+        metavar="NAME",
+        help=f"{_METHODS} (default: the best that applies, and t)",
+    )
+    add(
+        "--replications",
+        type=whole,
+        default=10_000,
+        metavar="N",
+        help="samples of each size (default: 10000)",
+    )
+    add("--checkpoint", metavar="FOLDER", help="save finished work here, and resume from it")
+    add("--out", metavar="FILE.nc", help="save the whole dataset as netCDF")
+    _add_shared(parser)
+
+
+def _command(subparsers: Any, run: Any, summary: str, *examples: str) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = subparsers.add_parser(
+        run.__name__,
+        help=summary,
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        epilog="\n  ".join(["examples:", *examples]),
+    )
+    parser.set_defaults(run=run, by=None, unit=None, out=None)
+    add = parser.add_argument
+    add("file", metavar="FILE", help="a CSV, TSV, xlsx or Parquet file, or - for standard input")
+    add("--column", required=True, metavar="NAME", help="the column of values, in any letter case")
+    return parser
+
+
+def _add_shared(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--bounds",
+        nargs=2,
+        type=float,
+        metavar=("LOW", "HIGH"),
+        help="limits known before the data were seen, for a guarantee at any sample size; "
+        "one may be -inf or inf",
+    )
+    add(
+        "--level",
+        type=_checked(_level),
+        default=0.95,
+        help="the confidence level (default: 0.95)",
+    )
+    add("--seed", type=_checked(_seed), default=0, help="for random draws (default: 0)")
+    add("--format", choices=("table", "csv", "json"), default="table", help="(default: table)")
+    add("--plot", metavar="FILE", help="save a picture: .png, .svg or .pdf")
+
+    add = parser.add_argument_group("to settle what a file leaves open").add_argument
+    add("--sheet", metavar="NAME", help="a workbook's sheet, by name or by number from 1")
+    add(
+        "--decimal",
+        type=_checked(lambda text: _MARKS[_checks.choice("the mark", text.lower(), _MARKS)]),
+        metavar="{point,comma}",
+        help="the decimal mark, which says whether 1.613 is above a thousand",
+    )
+    add("--encoding", metavar="NAME", help="for text that is not Unicode or Windows-1252")
+    add(
+        "--rows",
+        type=_checked(RowRanges.parse),
+        metavar="5-20,22-",
+        help="the rows that are data, numbered as in a spreadsheet; none is then taken for a total",
+    )
+
+
+def _level(text: str) -> float:
+    level = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    return _checks.probability("the level", level)
+
+
+def _seed(text: str) -> int:
+    return _checks.count("the seed", int(text), least=0)
+
+
+def _checked(convert: Callable[[str], Any]) -> Callable[[str], Any]:
+    """`convert`, with its own message in place of argparse's "invalid value"."""
+
+    def checked(text: str) -> Any:
+        try:
+            return convert(text)
+        except (ValueError, TypeError) as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return checked

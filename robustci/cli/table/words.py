@@ -1,0 +1,96 @@
+"""The words that mark a row as a summary of other rows, in a cell and in a block of bytes."""
+
+import functools
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numpy.typing import NDArray
+
+from robustci._compile import Keys, entry
+from robustci.cli.table.request import tidy
+
+TOTALS = frozenset(
+    """total totals subtotal subtotals grandtotal sum summe zwischensumme gesamtsumme gesamt
+    insgesamt zusammen gesamtergebnis totale totali totales totaux totaal subtotaal totalt totais
+    summa suma somme razem celkem toplam итого всего 合計 合计 总计 總計 総計 小计 小計 합계 총계
+    """.split()  # noqa: SIM905
+)
+#: These are also ordinary labels: a rating may be "Average", and an audience "All".
+AVERAGES = frozenset(
+    """all overall average avg mean median mittelwert durchschnitt moyenne promedio gemiddelde
+    """.split()  # noqa: SIM905
+)
+#: These count only at the foot of a table.
+STATISTICS = frozenset(
+    {"count", "n", "min", "max", "minimum", "maximum", "sd", "std", "stdev", "std dev", "variance"}
+    | {"standard deviation", "25%", "50%", "75%"}
+)
+WORDS = TOTALS | AVERAGES
+
+_WORD = re.compile(r"[^\W\d_²³¹]+")
+_FILLERS = {"grand", "sub", "sous", "general", "général", "geral", "generale", "overall", "all"}
+
+
+class Mark(NamedTuple):
+    """A cell that holds one of the words, and whether it holds nothing else."""
+
+    text: str
+    word: str
+    exact: bool
+
+
+def find_marks(cells: Iterable[Any], words: frozenset[str]) -> dict[str, Mark]:
+    """The cells that are one of `words`, or a short phrase that starts or ends with one."""
+    texts = [cell for cell in set(cells) if isinstance(cell, str)]
+    if words.isdisjoint(_WORD.findall(" ".join(texts).lower())):
+        return {}
+    marks = {}
+    for text in texts:
+        found = _WORD.findall(re.sub(r"(?<=\w) ?\(.{0,60}\)", "", text[:200].lower()))
+        core = [word for word in found if word not in _FILLERS] or found[:1]
+        ends = [word for word in core[:1] + core[-1:] + found[:1] if word in words]
+        if ends and len(found) <= 8:
+            marks[text] = Mark(tidy(text), ends[0], len(core) == 1 and core[0] in words)
+    return marks
+
+
+def may_hold(block: NDArray[np.uint8], words: frozenset[str]) -> bool:
+    """Whether UTF-8 `block`, which ends with a line break, may hold one of `words`."""
+    return bool(block.max() >= ord("A")) and _scan(block, _LETTERS, *_lookup(words))
+
+
+Bytes = Annotated[NDArray[np.uint8], types.Array(types.uint8, 1, "C", readonly=True)]
+
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)
+#: Each byte in lower case, or 0 if it is no part of a word.
+_LETTERS = np.array(
+    [byte | 32 if bytes([byte]).isalpha() else byte * (byte > 127) for byte in range(256)], np.uint8
+)
+
+
+@functools.cache
+def _lookup(words: frozenset[str]) -> tuple[NDArray[np.uint8], NDArray[np.uint64]]:
+    """A filter on the hash of a word's last eight bytes, and those bytes themselves."""
+    forms = {form for word in words for form in (word, word.title(), word.upper())}
+    ends = {bytes(_LETTERS[list(form.encode()[-8:])]) for form in forms}
+    keys = np.array([int.from_bytes(end, "big") for end in ends], np.uint64)
+    hashed = np.zeros(1 << 16, np.uint8)
+    hashed[(keys * _SPREAD) >> np.uint64(48)] = 1
+    return hashed, keys
+
+
+@entry
+def _scan(block: Bytes, letters: Bytes, hashed: Bytes, keys: Keys) -> bool:
+    # A regular expression would take ten times as long as parsing the block does.
+    word = np.uint64(0)
+    for byte in block:
+        letter = letters[byte]
+        if hashed[(word * _SPREAD) >> np.uint64(48)] and (letter == 0 or letter > 127):
+            for key in keys:
+                if key == word:
+                    return True
+        word = ((word << np.uint64(8)) | np.uint64(letter)) * np.uint64(letter != 0)
+    return False
