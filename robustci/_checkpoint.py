@@ -1,15 +1,18 @@
 """A folder that keeps a job's finished tasks.
 
-Format 1: ``manifest.json`` holds the format, the seed and the settings. Each finished task is
-``task-<number>.npz``, which holds plain arrays and is never unpickled.
+Format 1: ``manifest.json`` holds the format, the seed, the settings and a random id. Each finished
+task is ``task-<number>.npz``, which holds plain arrays and is never unpickled. Its array ``_owner``
+holds the id and the task's number, so that a file from elsewhere is never taken for it.
 """
 
 import json
 import os
+import secrets
+import shutil
 import tempfile
-import zipfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -18,6 +21,7 @@ import numpy as np
 from robustci._random import Seed, resolve_seed
 
 FORMAT = 1
+_DRAFT = ".writing-"
 Arrays: TypeAlias = dict[str, Any]
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -26,7 +30,13 @@ PathLike: TypeAlias = str | os.PathLike[str]
 def write_atomically(path: PathLike) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` once it is whole, or not at all."""
     target = Path(path).resolve()
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as folder:
+    if not target.parent.is_dir():
+        raise FileNotFoundError(
+            f"{os.fspath(path)!r} is in no folder that exists. Create it first."
+        )
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{os.fspath(path)!r} is a folder or a device. Name a file.")
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=_DRAFT) as folder:
         draft = Path(folder, target.name)
         with draft.open("wb") as file:
             yield file
@@ -54,38 +64,51 @@ class Checkpoint:
         if not manifest.exists():
             if any(self.folder.glob("task-*.npz")):
                 raise self._refusal("holds tasks but no manifest.json to say whose they are")
-            content = {"format": FORMAT, "seed": self.seed, "settings": settings}
+            self._id = secrets.token_hex(8)
+            content = {"format": FORMAT, "id": self._id, "seed": self.seed, "settings": settings}
             with write_atomically(manifest) as file:
                 file.write(json.dumps(content, indent=1).encode())
             return
 
         try:
             saved = json.loads(manifest.read_bytes())
-            if saved["format"] > FORMAT:
-                raise self._refusal("was written by a newer robustci", "Upgrade robustci")
-            theirs = {**saved["settings"], "rng": int(saved["seed"])}
-        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+            newer = saved["format"] > FORMAT
+            if not newer:
+                self._id, theirs = saved["id"], {**saved["settings"], "rng": int(saved["seed"])}
+        except (ValueError, KeyError, TypeError):
             raise self._refusal("has a manifest.json that is damaged or not ours") from None
+        if newer:
+            raise self._refusal("was written by a newer robustci", "Upgrade robustci")
         if rng is None:
             self.seed = theirs["rng"]
         ours = json.loads(json.dumps({**settings, "rng": self.seed}))
         differing = [k for k in ours | theirs if repr(ours.get(k)) != repr(theirs.get(k))]
+        if differing == ["version"]:
+            cause = f"was written by robustci {theirs.get('version')}, whose results may differ"
+            raise self._refusal(cause, "Finish with that version")
         if differing:
+            changes = ", ".join(_change(key, theirs.get(key), ours.get(key)) for key in differing)
             raise self._refusal(
-                f"belongs to a job with different {', '.join(differing)}", "Repeat the first call"
+                f"belongs to a job with different {changes}", "Repeat the first call"
             )
+        for draft in self.folder.glob(f"{_DRAFT}*"):
+            with suppress(OSError):  # A killed process leaves these. A living one is quicker.
+                if draft.stat().st_mtime < time.time() - 600:
+                    shutil.rmtree(draft)
 
     def load(self, index: int) -> Arrays | None:
         """The task's result, or None if it has yet to be computed, or its file is damaged."""
         try:
             with self._path(index).open("rb") as file, np.load(file, allow_pickle=False) as saved:
-                return dict(saved)
-        except (FileNotFoundError, zipfile.BadZipFile, EOFError, ValueError):
+                result = dict(saved)
+        except Exception:  # Damage shows as a dozen kinds of error, and the task can be run again.
             return None
+        return result if str(result.pop("_owner", "")) == f"{self._id}/{index}" else None
 
     def save(self, index: int, result: Arrays) -> None:
         with write_atomically(self._path(index)) as file:
-            np.savez(file, **result)
+            # The owner goes last, so that damage which hides any array hides it too.
+            np.savez(file, **result, _owner=f"{self._id}/{index}")
 
     def _path(self, index: int) -> Path:
         return self.folder / f"task-{index:06d}.npz"
@@ -94,6 +117,11 @@ class Checkpoint:
         return ValueError(
             f"checkpoint {str(self.folder)!r} {cause}. {remedy}, or name another folder."
         )
+
+
+def _change(name: str, old: Any, new: Any) -> str:
+    values = f" ({old!r} then, {new!r} now)"
+    return name + values if len(values) < 60 else name
 
 
 def open_checkpoint(

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import hashlib
-import inspect
 import json
 import sys
 from collections.abc import Mapping
@@ -12,15 +11,20 @@ from typing import Any
 
 import numpy as np
 
-#: Longer arrays are given by their digest.
+from robustci._captures import captured_values, global_names, own_state
+
+#: Longer arrays and lists are given by their digest.
 _LISTED = 1000
+_OURS = ("robustci", "robustci_bandits")
+_SPECIAL = ("__init__", "__post_init__", "__call__", "__getitem__")
 
 
 def describe(value: Any) -> Any:
     """`value` as JSON that is the same in every process, and changes when `value` does.
 
     A user's function or class is given by its name and a digest of its code and of the values
-    that the code reads. Installed libraries are given by name.
+    that the code reads. A library's function is given in the same way, but what it calls is not
+    followed.
     """
     return _describe(value, ())
 
@@ -32,15 +36,17 @@ def _describe(value: Any, parents: tuple[int, ...]) -> Any:
         return "..."
     inner = functools.partial(_describe, parents=(*parents, id(value)))
     if isinstance(value, np.ndarray | np.generic):
-        if value.size <= _LISTED or value.dtype == object:
-            return inner(value.tolist())
-        return {"shape": list(value.shape), "sha256": _sha256(value.tobytes())}
+        if value.size > _LISTED and value.dtype.kind in "biufc":
+            digest = _sha256(value.dtype.str.encode() + value.tobytes())
+            return {"shape": list(value.shape), "sha256": digest}
+        return inner((value.astype(float) if value.dtype == np.longdouble else value).tolist())
     if isinstance(value, Mapping):
         return {str(key): inner(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [inner(item) for item in value]
+        items = [inner(item) for item in value]
+        return items if len(items) <= _LISTED else {"shape": [len(items)], "sha256": _hash(items)}
     if isinstance(value, set | frozenset):
-        return sorted(map(repr, value))
+        return sorted(map(inner, value), key=repr)
     if isinstance(value, functools.partial):
         return inner({"function": value.func, "args": value.args, "keywords": value.keywords})
     if isinstance(value, MethodType):
@@ -48,63 +54,102 @@ def _describe(value: Any, parents: tuple[int, ...]) -> Any:
     if isinstance(value, ModuleType):
         return value.__name__
     if isinstance(value, FunctionType | type):
-        if _installed(value):
-            return value.__qualname__
-        return f"{value.__qualname__} #{_sha256(json.dumps(inner(_parts(value))).encode())}"
+        parts = _parts(value)
+        return f"{value.__qualname__} #{_hash(inner(parts))}" if parts else value.__qualname__
     if isinstance(value, CodeType):
         return inner([value.co_code.hex(), value.co_names, value.co_consts])
-    if hasattr(value, "py_func"):  # A numba dispatcher.
-        return inner(value.py_func)
+    for name in ("py_func", "pyfunc", "__wrapped__"):  # numba, np.vectorize and functools.
+        if callable(value) and hasattr(value, name):
+            return inner(getattr(value, name))
     if hasattr(value, "__array__"):
-        return inner(np.asarray(value))
+        array = np.asarray(value)
+        return inner([list(value.columns), array] if hasattr(value, "columns") else array)
     return {"type": inner(type(value)), **inner(_fields(value))}
 
 
 def _fields(value: Any) -> dict[str, Any]:
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if hasattr(value, "dist") and hasattr(value, "kwds"):  # A frozen SciPy distribution.
-        tables = {name: getattr(value.dist, name, None) for name in ("xk", "pk", "_histogram")}
-        tables = {name: table for name, table in tables.items() if table is not None}
-        return {"family": type(value.dist), "args": value.args, **value.kwds, **tables}
-    if hasattr(value, "icdf"):  # A new-style one, whose repr rounds its parameters.
+        family = value.dist
+        names = ("xk", "pk", "_histogram", *(() if _installed(type(family)) else ("a", "b")))
+        tables = {name: getattr(family, name) for name in names if hasattr(family, name)}
+        return {"family": type(family), "args": value.args, **value.kwds, **tables}
+    if hasattr(value, "icdf") and hasattr(value, "support"):  # A new one, whose repr is rounded.
         levels = np.linspace(0.1, 0.9, 5).reshape(-1, *[1] * np.ndim(value.support()[0]))
-        return {"repr": repr(value), "quantiles": value.icdf(levels)}
-    if not _installed(type(value)):
-        return getattr(value, "__dict__", {})
-    text = repr(value)
-    return {} if " at 0x" in text else {"repr": text}
+        quantiles = value.icdf(levels)
+        return {"repr": repr(value), "quantiles": quantiles, "levels": value.cdf(quantiles)}
+    if dataclasses.is_dataclass(value):
+        fields = {
+            field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)
+        }
+    elif not _installed(type(value)):
+        slots = (name for base in type(value).__mro__ for name in vars(base).get("__slots__", ()))
+        fields = {name: getattr(value, name, None) for name in slots if not name.startswith("__")}
+        fields |= getattr(value, "__dict__", {})
+    elif " at 0x" not in (text := repr(value)):
+        return {"repr": text}
+    elif _package(type(value)) in sys.stdlib_module_names:  # A lock, say, or an open file.
+        return {}
+    else:  # A library's object, such as an interpolator: its own numbers, and no further.
+        items = getattr(value, "__dict__", {}).items()
+        return {
+            key: item for key, item in items if isinstance(item, str | float | int | np.ndarray)
+        }
+    state = own_state(type(value))
+    return {name: item for name, item in fields.items() if name not in state}
 
 
 def _parts(value: FunctionType | type) -> Any:
-    """What a user's function or class is made of."""
+    """What a function or class is made of, as far as a user may have changed it."""
     if isinstance(value, type):
-        members = [item for base in value.__mro__ for item in vars(base).items()]
         return [
-            getattr(item, "__func__", item)
-            for name, item in members
-            if isinstance(item, FunctionType | staticmethod | classmethod | int | float)
-            and (not name.startswith("__") or name == "__call__")
-            and not _installed(getattr(item, "__func__", item))
+            (name, _unwrapped(item))
+            for base in value.__mro__
+            if not _installed(base)
+            for name, item in vars(base).items()
+            if not name.startswith(("__", "_abc_")) or name in _SPECIAL
         ]
-    names, codes = set(), [value.__code__]
-    for code in codes:
-        names.update(code.co_names)
-        codes.extend(item for item in code.co_consts if isinstance(item, CodeType))
-    read = {name: value.__globals__[name] for name in sorted(names & value.__globals__.keys())}
-    closed = inspect.getclosurevars(value).nonlocals
-    return [value.__code__, value.__defaults__, value.__kwdefaults__, closed, read]
+    home = value.__globals__.get("__name__", "").partition(".")[0]
+    if home in _OURS and not value.__closure__:
+        return None
+    closed, read = captured_values(value)
+    parts = [home, value.__code__, value.__defaults__, value.__kwdefaults__, closed]
+    if _is_library(home):
+        return parts
+    names = global_names(value.__code__)
+    modules = [item for item in (*closed.values(), *read.values()) if isinstance(item, ModuleType)]
+    members = []
+    for module in modules:
+        if not _is_library(module.__name__.partition(".")[0]):
+            found = [vars(module)[name] for name in names if name in vars(module)]
+            modules += [m for m in found if isinstance(m, ModuleType) and m not in modules]
+            members += found
+    return [*parts[1:], read, members]
 
 
-def _installed(value: Any) -> bool:
-    """Whether `value` belongs to Python, to an installed library or to this one."""
-    if isinstance(value, int | float):
-        return False
-    package = (getattr(value, "__module__", None) or "").partition(".")[0]
-    if package in sys.stdlib_module_names or package in ("robustci", "robustci_bandits"):
+def _unwrapped(member: Any) -> Any:
+    if isinstance(member, functools.cached_property):
+        return member.func
+    return member.fget if isinstance(member, property) else getattr(member, "__func__", member)
+
+
+def _package(kind: type) -> str:
+    return (kind.__module__ or "").partition(".")[0]
+
+
+def _installed(kind: type) -> bool:
+    return _is_library(_package(kind))
+
+
+def _is_library(package: str) -> bool:
+    """Whether `package` is part of Python, an installed library, or this one."""
+    if package in sys.stdlib_module_names or package in _OURS:
         return True
     path = getattr(sys.modules.get(package), "__file__", None) or ""
     return package != "__main__" and ("site-packages" in path or "dist-packages" in path)
+
+
+def _hash(description: Any) -> str:
+    return _sha256(json.dumps(description).encode())
 
 
 def _sha256(data: bytes) -> str:

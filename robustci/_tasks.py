@@ -3,8 +3,11 @@
 A task's result must depend on the task alone, so that it is the same wherever it ran.
 """
 
+import functools
 import itertools
 import os
+import pickle
+import queue
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -20,6 +23,9 @@ Result = TypeVar("Result")
 
 #: Tasks handed to an executor at a time: enough for a large cluster, and bounded in memory.
 _IN_FLIGHT = 1024
+#: Each task carries the job's data, so fewer are handed over when those are large.
+_BYTES_IN_FLIGHT = 10**9
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _thread = threading.local()
 
 
@@ -28,8 +34,10 @@ def thread_count(workers: int) -> int:
     if workers == -1:
         usable = getattr(os, "sched_getaffinity", None)
         return len(usable(0)) if usable else os.cpu_count() or 1
-    if not isinstance(workers, int) or workers < 1:
+    if type(workers) is not int:
         return _checks.count("workers", workers)
+    if workers < 1:
+        raise ValueError(f"workers is {workers}. Pass 1 or more, or -1 for every core.")
     return workers
 
 
@@ -60,9 +68,9 @@ def run_tasks(
 ) -> None:
     """Call ``collect(task, work(task))`` for every task, in any order, in the calling thread.
 
-    With an `executor`, `work` and the tasks must pickle. Results found in `checkpoint` are not
-    computed again. The progress bar appears after a second: by default in terminals and
-    notebooks only.
+    With an `executor`, `work` and the tasks must pickle, though `work` may hold lambdas. Results
+    found in `checkpoint` are not computed again. The progress bar appears after a second: by
+    default in terminals and notebooks only.
     """
     if executor is not None and not isinstance(executor, futures.Executor):
         raise TypeError(
@@ -78,10 +86,14 @@ def run_tasks(
         else:
             collect(task, saved)
 
-    if executor is None:
+    if executor is None or not missing:
         results = _in_threads(work, missing, threads)
-    else:
+    elif isinstance(executor, futures.ThreadPoolExecutor):
         results = _on_executor(work, missing, executor, _IN_FLIGHT)
+    else:
+        packed = _pack(work)
+        window = min(max(_BYTES_IN_FLIGHT // len(packed), 8), _IN_FLIGHT)
+        results = _on_executor(functools.partial(_run_packed, packed), missing, executor, window)
     with closing(results), _bar(progress, title, len(tasks), len(tasks) - len(missing)) as step:
         for index, result in results:
             if checkpoint:
@@ -95,12 +107,34 @@ def require_memory(n_bytes: float, what: str, remedy: str) -> None:
     import psutil
 
     limit = psutil.virtual_memory().available
-    with suppress(OSError, ValueError), open("/sys/fs/cgroup/memory.max") as container:
-        limit = min(limit, int(container.read()))
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError), open(path) as container:
+            limit = min(limit, int(container.read()) - psutil.Process().memory_info().rss)
     if n_bytes > limit:
         raise ValueError(
             f"{what} needs {n_bytes / 1e9:,.1f} GB, and {limit / 1e9:,.1f} GB is free. {remedy}"
         )
+
+
+def _pack(work: Callable[[Task], Result]) -> bytes:
+    """Pickle `work` once for all its tasks, with any function that was typed in a notebook."""
+    import cloudpickle
+
+    try:
+        return cloudpickle.dumps(work)
+    except (pickle.PicklingError, TypeError) as error:
+        raise TypeError(
+            f"The job cannot be sent to other processes: {error}. Take that object out of the "
+            "functions and laws that you pass, or use workers= in place of executor=."
+        ) from None
+
+
+def _run_packed(packed: bytes, task: Any) -> Any:
+    return _unpack(packed)(task)
+
+
+#: A worker keeps the job at hand, and with it whatever the job has compiled.
+_unpack = functools.lru_cache(maxsize=1)(pickle.loads)
 
 
 def _in_threads(
@@ -133,27 +167,42 @@ def _on_executor(
     call = cancellable if isinstance(executor, futures.ThreadPoolExecutor) else work
     waiting = iter(tasks)
     running: dict[futures.Future[Result], int] = {}
+    done: queue.SimpleQueue[futures.Future[Result]] = queue.SimpleQueue()
     try:
         while True:
             for index, task in itertools.islice(waiting, window - len(running)):
-                running[executor.submit(call, task)] = index
+                future = executor.submit(call, task)
+                running[future] = index
+                future.add_done_callback(done.put)
+                # Save finished work first: an executor may be slow to take in a full window.
+                if not done.empty() and len(running) % 32 == 0:
+                    break
             if not running:
                 return
-            # The timeout lets Ctrl-C through on Windows, where waiting on a lock does not.
-            done, _ = futures.wait(running, 0.25, futures.FIRST_COMPLETED)
             stop_if_cancelled()
-            for future in done:
-                yield running.pop(future), future.result()
+            try:
+                # The timeout lets Ctrl-C through on Windows, where waiting on a lock does not.
+                future = done.get(timeout=0.25)
+            except queue.Empty:
+                continue
+            yield running.pop(future), future.result()
     finally:
         cancelled.set()
         for future in running:
             future.cancel()
 
 
+def _is_watched(stream: Any) -> bool:
+    """Whether `stream` is a terminal or a notebook's cell, and not a log or a pipe."""
+    if any(kind.__module__.startswith("ipykernel") for kind in type(stream).__mro__):
+        return True
+    return hasattr(stream, "isatty") and stream.isatty()
+
+
 @contextmanager
 def _bar(progress: bool | None, title: str, total: int, done: int) -> Iterator[Callable[[], Any]]:
     if progress is None:
-        progress = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        progress = _is_watched(sys.stderr)
     if not progress:
         yield lambda: None
         return

@@ -121,7 +121,7 @@ def running(interval: Interval, *, reference: float | None = None, ax: Axes | No
     >>> rci.plots.running(looks, reference=0.5).get_xlabel()
     'Values seen'
     """
-    if np.ndim(getattr(interval, "low", None)) != 1 or not np.size(interval.low):
+    if np.ndim(getattr(interval, "low", 0)) != 1 or not np.size(interval.low):
         raise ValueError("interval is not one sequence of looks. Pass running_ci of a vector.")
     ax = prepare(ax)
     size = np.size(interval.low)

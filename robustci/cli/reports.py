@@ -34,9 +34,7 @@ def groups(table: Any, unit: str | None, assume: Any) -> list[str]:
         others = np.asarray(table.index != table.attrs["control"])
         part = table[others]
         diffs = _with_intervals(part["diff"], part.diff_low, part.diff_high, "+")
-        lifts = _with_intervals(
-            *(100 * part[f"lift{end}"] for end in ("", "_low", "_high")), "+", "%"
-        )
+        lifts = _with_intervals(100 * part.lift, 100 * part.lift_low, 100 * part.lift_high, "+", "%")
         apart = (part.diff_low > 0) | (part.diff_high < 0)
         rows = [[by, "difference", f"{level} interval", "lift", f"{level} interval", ""]]
         cells = zip(np.array(labels)[others], diffs, lifts, apart, strict=True)

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from robustci.cli.table.collector import Collector
 from robustci.cli.table.decimals import mark_of
-from robustci.cli.table.labels import ABSENT, categorical
+from robustci.cli.table.labels import ABSENT
 from robustci.cli.table.numbers import BOOLEAN, is_missing, is_number
-from robustci.cli.table.request import Row, counted, listed, quote, tidy
-from robustci.cli.table.totals import Floats, Mask, labelled_totals, unlabelled_totals
+from robustci.cli.table.request import Row, counted, quote, tidy
+from robustci.cli.table.totals import Floats, Mask, ends, labelled_totals, unlabelled_totals
 
 _NOTE = re.compile(
     r"(?:data )?(?:sources?|notes?|footnotes?|quellen?|hinweis|stand|fuente|notas?|fonte|bron) ?:"
@@ -76,12 +76,12 @@ def _notes(table: Collector, values: Floats, filled: NDArray[Any], typical: int)
     notes = {}
     # A footnote's commas can push one of its words, or a year, into the column of values.
     for index, row in reversed(table.foot):
-        if _NOTE.match(_first_text(row)) and not _usual_start(table, row):
+        if _starts_like_a_note(table, row):
             if not (is_value[index] and table.request.rows):
                 notes[index], is_value[index] = _first_text(row), False
         elif is_value[index]:
             break
-    first, last = is_value.argmax(), is_value.size - 1 - is_value[::-1].argmax()
+    first, last = ends(is_value)
 
     for index, row in table.texts.items():
         text = tidy(row[table.at])
@@ -91,7 +91,7 @@ def _notes(table: Collector, values: Floats, filled: NDArray[Any], typical: int)
         alone = filled[index] == 1 and typical > 1
         prose = len(re.findall(r"[^\W\d]{2,}", text)) > 2
         units = not any(map(str.isdigit, text)) or (index < first and _is_unit(text))
-        is_note = _NOTE.match(_first_text(row)) and not _usual_start(table, row)
+        is_note = _starts_like_a_note(table, row)
         if alone and (table.at == 0 or outside) and (units or prose):
             is_note = True
         if outside and is_value.any() and (units or prose) and not any(map(is_number, row)):
@@ -118,14 +118,16 @@ def _first_text(row: Row) -> str:
     return next(filter(None, map(tidy, row)), "")
 
 
-def _usual_start(table: Collector, row: Row) -> bool:
-    """Whether data rows start as this one does, as when a status is "Created"."""
+def _starts_like_a_note(table: Collector, row: Row) -> bool:
+    """Whether the row starts as notes do, and data rows don't, as when a status is "Created"."""
+    if not _NOTE.match(_first_text(row)):
+        return False
     start = _first_text(row)[:2]
     alike = [other for other in table.head.values() if _first_text(other)[:2] == start]
     full = [other for other in alike if len(other) == len(table.header.cells)]
     has_values = sum(is_number(other[table.at]) for other in full)
     others_too = sum(map(is_number, row)) > 1 and all(map(tidy, row))
-    return has_values > 1 or (others_too and len(row) == len(table.header.cells))
+    return has_values < 2 and not (others_too and len(row) == len(table.header.cells))
 
 
 def _check_rows(table: Collector, skipped: Mask) -> None:
@@ -183,10 +185,9 @@ def _present_rows(table: Collector, values: Floats, skipped: Mask, boolean: bool
     """The rows that have a value in every named column."""
     absent = {"column": np.isnan(values)}
     units = table.labels["unit"].units() if "unit" in table.labels else None
-    if "by" in table.labels:
-        codes, labels = table.labels["by"].groups()
-        if None in labels:
-            absent["by"] = np.array([label is None for label in labels]).take(codes)
+    groups = table.labels.get("by")
+    if groups is not None and (unlabelled := groups.lacks_group()) is not None:
+        absent["by"] = unlabelled
     if units is not None:
         absent["unit"] = units == ABSENT
     keep = ~skipped
@@ -201,11 +202,7 @@ def _present_rows(table: Collector, values: Floats, skipped: Mask, boolean: bool
             "Check the names, and in a workbook that its formulas were calculated before saving."
         )
     kept = slice(None) if keep.all() else keep
-    by = None
-    if "by" in table.labels:
-        by = categorical(codes[kept], labels, table.notices)
-        if "by" in absent or absent["column"].any():
-            _tell_empty_groups(table, codes[~skipped & ~keep], codes[kept], labels)
+    by = None if groups is None else groups.groups(keep, ~(skipped | keep), table.notices)
     values = values[kept]
     if boolean and np.isin(values, (0, 1)).all():
         values = values.astype(bool)
@@ -216,13 +213,6 @@ def _present_rows(table: Collector, values: Floats, skipped: Mask, boolean: bool
         table.notices,
         lambda position: table.place(int(np.flatnonzero(keep)[position])),
     )
-
-
-def _tell_empty_groups(table: Collector, lost: Any, kept: Any, labels: list[str | None]) -> None:
-    held = {str(labels[code]).casefold() for code in np.flatnonzero(np.bincount(kept))}
-    names = {labels[code] for code in np.unique(lost)}
-    if empty := sorted(quote(name) for name in names if name and name.casefold() not in held):
-        table.notices.append(f"No values are left for {listed(empty)}.")
 
 
 def _tell(table: Collector, verb: str, rows: Any, what: str, advice: str = "") -> None:

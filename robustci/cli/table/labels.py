@@ -23,64 +23,82 @@ ABSENT = -1
 
 
 class Labels:
-    """The cells of one column, in pieces."""
+    """The cells of one column, in pieces: the codes of some cells, and which each row holds."""
 
     def __init__(self) -> None:
         self._codes: dict[Any, int] = {}
-        self._pieces: list[NDArray[Any]] = []
-        self._is_id: list[bool] = []
+        self._pieces: list[tuple[NDArray[np.int32] | None, NDArray[Any]]] = []
 
     def add(self, cells: Iterable[Any], indices: NDArray[Any] | None = None) -> None:
         """Append `cells`, or ``cells[indices]``."""
-        codes = self._codes
-        piece = np.array([codes.setdefault(cell, len(codes)) for cell in cells], np.int32)
-        self._pieces.append(piece if indices is None else piece.take(indices))
-        self._is_id.append(False)
+        known = self._codes
+        codes = np.array([known.setdefault(cell, len(known)) for cell in cells], np.int32)
+        indices = np.arange(codes.size) if indices is None else indices
+        self._pieces.append((codes, indices.astype(np.min_scalar_type(codes.size))))
 
     def add_ids(self, ids: NDArray[np.int64]) -> None:
         """Append units that are numbered from 0, or ABSENT."""
-        self._pieces.append(ids)
-        self._is_id.append(True)
+        self._pieces.append((None, ids))
 
     def units(self) -> NDArray[np.int64]:
         """One integer for each unit: its own number if it has one, or else a negative one."""
         named: dict[str, int] = {}
 
         def code(text: str) -> int:
-            if number := _NUMERIC_ID.fullmatch(text):
-                return int(number[1])
             if text.casefold() in _NO_UNIT:
                 return ABSENT
+            if text[0].isdigit() and (number := _NUMERIC_ID.fullmatch(text)):
+                return int(number[1])
             return named.setdefault(text, ABSENT - 1 - len(named))
 
-        table = np.array([code(tidy(cell)) for cell in self._codes], np.int64)
-        pieces = zip(self._pieces, self._is_id, strict=True)
-        return np.concatenate([piece if is_id else table[piece] for piece, is_id in pieces])
+        return self._per_row(np.array([code(tidy(cell)) for cell in self._codes], np.int64))
 
-    def groups(self) -> tuple[NDArray[np.int32], list[str | None]]:
-        """Each row's code, and the label that each code stands for."""
-        texts = map(tidy, self._codes)
-        labels = [None if text.casefold() in _NO_GROUP else text for text in texts]
-        return np.concatenate(self._pieces), labels
+    def lacks_group(self) -> NDArray[np.bool_] | None:
+        """Which rows have no label, unless all have one."""
+        missing = np.array([tidy(cell).casefold() in _NO_GROUP for cell in self._codes])
+        return self._per_row(missing) if missing.any() else None
 
+    def groups(self, keep: NDArray[np.bool_], lost: NDArray[np.bool_], notices: list[str]) -> Any:
+        """A Categorical of the rows to `keep`, in order, with each group's spellings joined.
 
-def categorical(codes: NDArray[np.int32], labels: Sequence[str | None], notices: list[str]) -> Any:
-    """The groups that occur, in order, with each one's spellings joined."""
-    import pandas as pd
+        A notice names any group that has only `lost` rows.
+        """
+        import pandas as pd
 
-    counts = np.bincount(codes, minlength=len(labels))
-    used: dict[str, int] = defaultdict(int)
-    for code in np.flatnonzero(counts):
-        used[str(labels[code])] += counts[code]
-    whole = {text: _WHOLE.fullmatch(text) for text in used}
-    name: dict[str, Any] = {text: int(match[1]) for text, match in whole.items() if match}
-    if len(name) < len(used):
-        name = _usual_spellings(used, notices)
-    order = sorted(set(name.values()), key=_natural_order)
-    position = {label: index for index, label in enumerate(order)}
-    table = [position[name[label]] if label in name else ABSENT for label in labels]
-    smallest = np.min_scalar_type(-len(order) - 1)
-    return pd.Categorical.from_codes(np.array(table, smallest).take(codes), order, validate=False)
+        labels = list(map(tidy, self._codes))
+        used = self._count(labels, keep)
+        whole = {text: _WHOLE.fullmatch(text) for text in used}
+        name: dict[str, Any] = {text: int(match[1]) for text, match in whole.items() if match}
+        if len(name) < len(used):
+            name = _usual_spellings(used, notices)
+        held = _NO_GROUP | {text.casefold() for text in used}
+        if empty := [text for text in self._count(labels, lost) if text.casefold() not in held]:
+            notices.append(f"No values are left for {listed(sorted(map(quote, empty)))}.")
+
+        order = sorted(set(name.values()), key=_natural_order)
+        position = {label: index for index, label in enumerate(order)}
+        table = [position[name[label]] if label in name else ABSENT for label in labels]
+        codes = self._per_row(np.array(table, np.min_scalar_type(-len(order) - 1)))
+        return pd.Categorical.from_codes(codes if keep.all() else codes[keep], order, validate=False)
+
+    def _per_row(self, table: NDArray[Any]) -> NDArray[Any]:
+        """Each row's entry in `table`, which has one for each code."""
+        pieces = (rows if codes is None else table[codes].take(rows) for codes, rows in self._pieces)
+        return np.concatenate(list(pieces))
+
+    def _count(self, labels: list[str], chosen: NDArray[np.bool_]) -> dict[str, int]:
+        """How many of the `chosen` rows have each label, for those that some have."""
+        counts, start = np.zeros(len(labels), np.int64), 0
+        for codes, rows in self._pieces:
+            assert codes is not None
+            mask, start = chosen[start : start + rows.size], start + rows.size
+            if mask.any():
+                held = np.bincount(rows if mask.all() else rows[mask], minlength=codes.size)
+                np.add.at(counts, codes, held)
+        used: dict[str, int] = defaultdict(int)
+        for code in np.flatnonzero(counts).tolist():
+            used[labels[code]] += counts[code]
+        return used
 
 
 def find_group(text: str, groups: Sequence[Any]) -> Any:

@@ -51,7 +51,7 @@ class Block:
                 table.labels[role].add_ids(ids.to_numpy())
                 continue
             coded = array.dictionary_encode()
-            cells = [*coded.dictionary.to_pylist(), ""]
+            cells = coded.dictionary.to_pylist() + [""] * bool(coded.null_count)
             codes = coded.indices.fill_null(len(cells) - 1) if coded.null_count else coded.indices
             table.labels[role].add(cells, codes.to_numpy())
 

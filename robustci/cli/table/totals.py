@@ -19,6 +19,11 @@ _ROUGHLY = 0.005
 _CONVINCING = 4
 
 
+def ends(mask: Mask) -> tuple[int, int]:
+    """The first and last positions that are set."""
+    return int(mask.argmax()), mask.size - 1 - int(mask[::-1].argmax())
+
+
 def labelled_totals(
     table: Collector, values: Floats, sparse: Mask
 ) -> tuple[dict[int, str], dict[int, str]]:
@@ -34,7 +39,7 @@ def labelled_totals(
     agrees = _agreeing(values, {i: mark for i, (_, mark) in marks.items()})
     is_data = ~np.isnan(values)
     is_data[list(marks)] = False
-    first, last = is_data.argmax(), is_data.size - 1 - is_data[::-1].argmax()
+    first, last = ends(is_data)
     # At the foot, a summary bears out those below it, and so do two kinds of statistic.
     foot = {i: mark for i, (_, mark) in marks.items() if i > last}
     sure = [i for i, mark in foot.items() if i in agrees or (mark.exact and mark.word in TOTALS)]

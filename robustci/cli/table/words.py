@@ -59,7 +59,7 @@ def find_marks(cells: Iterable[Any], words: frozenset[str]) -> dict[str, Mark]:
 
 def may_hold(block: NDArray[np.uint8], words: frozenset[str]) -> bool:
     """Whether UTF-8 `block`, which ends with a line break, may hold one of `words`."""
-    return bool(block.max() >= ord("A")) and _scan(block, _LETTERS, *_lookup(words))
+    return bool(block.max() >= ord("A")) and _scan(block, _LETTERS, _CARRIED, *_lookup(words))
 
 
 Bytes = Annotated[NDArray[np.uint8], types.Array(types.uint8, 1, "C", readonly=True)]
@@ -69,6 +69,8 @@ _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 _LETTERS = np.array(
     [byte | 32 if bytes([byte]).isalpha() else byte * (byte > 127) for byte in range(256)], np.uint8
 )
+#: A mask that clears the word so far at any other byte. A branch would be mispredicted.
+_CARRIED = np.where(_LETTERS > 0, ~np.uint64(0), np.uint64(0))
 
 
 @functools.cache
@@ -83,14 +85,14 @@ def _lookup(words: frozenset[str]) -> tuple[NDArray[np.uint8], NDArray[np.uint64
 
 
 @entry
-def _scan(block: Bytes, letters: Bytes, hashed: Bytes, keys: Keys) -> bool:
+def _scan(block: Bytes, letters: Bytes, carried: Keys, hashed: Bytes, keys: Keys) -> bool:
     # A regular expression would take ten times as long as parsing the block does.
     word = np.uint64(0)
     for byte in block:
-        letter = letters[byte]
+        letter = np.uint64(letters[byte])
         if hashed[(word * _SPREAD) >> np.uint64(48)] and (letter == 0 or letter > 127):
             for key in keys:
                 if key == word:
                     return True
-        word = ((word << np.uint64(8)) | np.uint64(letter)) * np.uint64(letter != 0)
+        word = ((word << np.uint64(8)) | letter) & carried[byte]
     return False

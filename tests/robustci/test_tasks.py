@@ -1,0 +1,89 @@
+import functools
+import io
+import sys
+import threading
+from concurrent import futures
+
+import pytest
+import tqdm
+
+from robustci import _tasks
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+class Cell(io.StringIO):
+    __module__ = "ipykernel.iostream"
+
+
+@pytest.mark.parametrize(
+    ("stream", "progress", "shown"),
+    [
+        (Terminal, None, True),
+        (Cell, None, True),
+        (io.StringIO, None, False),
+        (io.StringIO, True, True),
+        (Terminal, False, False),
+    ],
+)
+def test_where_progress_shows(monkeypatch, stream, progress, shown):
+    monkeypatch.setattr(sys, "stderr", stream())
+    monkeypatch.setattr(tqdm, "tqdm", functools.partial(without_delay, tqdm.tqdm))
+    _tasks.run_tasks(lambda _: {}, range(3), lambda *_: None, progress=progress, title="job")
+    written = sys.stderr.getvalue()
+    assert "job:" in written if shown else not written
+
+
+def without_delay(bar, **options):
+    return bar(**options | {"delay": 0})
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_every_task_is_collected_once_in_the_calling_thread(workers):
+    seen = []
+
+    def collect(task, result):
+        seen.append((task, result["square"], threading.current_thread()))
+
+    _tasks.run_tasks(lambda task: {"square": task**2}, range(500), collect, workers=workers)
+    assert sorted(seen) == [(i, i**2, threading.current_thread()) for i in range(500)]
+
+
+def test_a_failure_stops_running_tasks_and_starts_no_more():
+    started = []
+
+    def work(task):
+        started.append(task)
+        while task or len(started) < 2:
+            _tasks.stop_if_cancelled()
+        raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        _tasks.for_each(work, range(1000), workers=2)
+    assert len(started) < 10
+
+
+def test_what_cannot_be_sent_is_named():
+    lock = threading.Lock()
+    with pytest.raises(TypeError, match=r"cannot be sent .*lock.* workers="):
+        _tasks.run_tasks(lambda _: {"x": lock}, [0], print, executor=futures.Executor())
+
+
+def test_bad_arguments():
+    with pytest.raises(TypeError, match=r"client.get_executor\(\)"):
+        _tasks.run_tasks(dict, [], print, executor="dask")
+    with pytest.raises(ValueError, match="-1 for every core"):
+        _tasks.thread_count(0)
+    with pytest.raises(TypeError, match="whole number"):
+        _tasks.thread_count(True)
+
+
+def test_a_containers_memory_limit_counts(monkeypatch, tmp_path):
+    (tmp_path / "limit").write_text("1000\n")
+    _tasks.require_memory(2000, "This", "Ask for less.")
+    monkeypatch.setattr(_tasks, "_CONTAINER_LIMITS", [tmp_path / "limit"])
+    with pytest.raises(ValueError, match="Ask for less"):
+        _tasks.require_memory(2000, "This", "Ask for less.")
