@@ -59,10 +59,19 @@ def find_marks(cells: Iterable[Any], words: frozenset[str]) -> dict[str, Mark]:
 
 def may_hold(block: NDArray[np.uint8], words: frozenset[str]) -> bool:
     """Whether UTF-8 `block`, which ends with a line break, may hold one of `words`."""
-    return bool(block.max() >= ord("A")) and _scan(block, _LETTERS, _CARRIED, *_lookup(words))
+    hashed, keys, needed = _lookup(words)
+    # Most blocks lack some pair of letters of every word, and that is far quicker to see.
+    seen = np.zeros(1 << 16, np.uint8)
+    _note_pairs(block, seen)
+    second, first = (_LETTERS[byte] for byte in np.divmod(np.flatnonzero(seen), 256))
+    pairs = np.zeros((256, 256), bool)
+    pairs[first, second] = pairs[first[second > 127], 0] = True
+    possible = pairs[needed[..., 0], needed[..., 1]].all(axis=1).any()
+    return bool(possible) and _scan(block, _LETTERS, _CARRIED, hashed, keys)
 
 
 Bytes = Annotated[NDArray[np.uint8], types.Array(types.uint8, 1, "C", readonly=True)]
+BytesOut = Annotated[NDArray[np.uint8], types.uint8[::1]]
 
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 #: Each byte in lower case, or 0 if it is no part of a word.
@@ -74,14 +83,25 @@ _CARRIED = np.where(_LETTERS > 0, ~np.uint64(0), np.uint64(0))
 
 
 @functools.cache
-def _lookup(words: frozenset[str]) -> tuple[NDArray[np.uint8], NDArray[np.uint64]]:
-    """A filter on the hash of a word's last eight bytes, and those bytes themselves."""
+def _lookup(words: frozenset[str]) -> tuple[NDArray[np.uint8], NDArray[np.uint64], NDArray[Any]]:
+    """For the last eight bytes of each word: a filter on their hash, the bytes, and their pairs.
+
+    A word is cut into pairs in one of two ways, as it starts at an even or an odd position.
+    """
     forms = {form for word in words for form in (word, word.title(), word.upper())}
     ends = {bytes(_LETTERS[list(form.encode()[-8:])]) for form in forms}
     keys = np.array([int.from_bytes(end, "big") for end in ends], np.uint64)
     hashed = np.zeros(1 << 16, np.uint8)
     hashed[(keys * _SPREAD) >> np.uint64(48)] = 1
-    return hashed, keys
+    edged = [b"\0" * (len(end) < 8) + end + b"\0" for end in ends]
+    cuts = [list(zip(end[i::2], end[i + 1 :: 2], strict=False)) for end in edged for i in (0, 1)]
+    return hashed, keys, np.array([(cut * 5)[:5] for cut in cuts])
+
+
+@entry
+def _note_pairs(block: Bytes, seen: BytesOut) -> None:
+    for i in range(block.size // 2):
+        seen[np.uint64(block[2 * i]) | np.uint64(block[2 * i + 1]) << np.uint64(8)] = 1
 
 
 @entry

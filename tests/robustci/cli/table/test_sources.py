@@ -160,8 +160,8 @@ def test_a_late_byte_decides_the_encoding():
 def test_the_scan_finds_every_word_in_any_case():
     for word in words.WORDS:
         for form in (word, word.title(), word.upper()):
-            block = np.frombuffer(f'1,"{form}",2\n'.encode(), np.uint8)
-            assert words.may_hold(block, words.WORDS), form
+            for line in (f"{form}\n", f",{form}\n", f'1,"{form}",2\n', f"a {form}\xa0\n"):
+                assert words.may_hold(np.frombuffer(line.encode(), np.uint8), words.WORDS), line
     assert not words.may_hold(np.frombuffer(b"summer,meaning,small\n", np.uint8), words.WORDS)
 
 
