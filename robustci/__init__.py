@@ -1,6 +1,6 @@
 """Confidence intervals for the mean of awkward data, which say what they guarantee."""
 
-from robustci import bounds, methods
+from robustci import bounds, methods, plots
 from robustci._coverage import assert_coverage, coverage_study
 from robustci._groups import group_ci
 from robustci._mean import mean_ci
@@ -37,6 +37,7 @@ __all__ = [
     "group_ci",
     "mean_ci",
     "methods",
+    "plots",
     "ratio_ci",
     "running_ci",
 ]

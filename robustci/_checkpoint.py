@@ -19,6 +19,7 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 
 from robustci._random import Seed, resolve_seed
+from robustci._version import __version__
 
 FORMAT = 1
 _DRAFT = ".writing-"
@@ -130,5 +131,5 @@ def open_checkpoint(
     """The checkpoint, if a folder is named, and the seed that the job must use."""
     if folder is None:
         return None, resolve_seed(rng)
-    checkpoint = Checkpoint(folder, settings, rng)
+    checkpoint = Checkpoint(folder, {"version": __version__} | settings, rng)
     return checkpoint, checkpoint.seed

@@ -68,7 +68,7 @@ def run_tasks(
 ) -> None:
     """Call ``collect(task, work(task))`` for every task, in any order, in the calling thread.
 
-    With an `executor`, `work` and the tasks must pickle, though `work` may hold lambdas. Results
+    With an `executor`, `work` and the tasks must pickle, though they may hold lambdas. Results
     found in `checkpoint` are not computed again. The progress bar appears after a second: by
     default in terminals and notebooks only.
     """
@@ -91,9 +91,11 @@ def run_tasks(
     elif isinstance(executor, futures.ThreadPoolExecutor):
         results = _on_executor(work, missing, executor, _IN_FLIGHT)
     else:
-        packed = _pack(work)
-        window = min(max(_BYTES_IN_FLIGHT // len(packed), 8), _IN_FLIGHT)
-        results = _on_executor(functools.partial(_run_packed, packed), missing, executor, window)
+        shared = _pack(work)
+        size = len(shared) + len(_pack(missing[0][1]))
+        window = min(max(_BYTES_IN_FLIGHT // size, 8), _IN_FLIGHT)
+        packed = ((index, _pack(task)) for index, task in missing)
+        results = _on_executor(functools.partial(_run_packed, shared), packed, executor, window)
     with closing(results), _bar(progress, title, len(tasks), len(tasks) - len(missing)) as step:
         for index, result in results:
             if checkpoint:
@@ -116,12 +118,12 @@ def require_memory(n_bytes: float, what: str, remedy: str) -> None:
         )
 
 
-def _pack(work: Callable[[Task], Result]) -> bytes:
-    """Pickle `work` once for all its tasks, with any function that was typed in a notebook."""
+def _pack(value: object) -> bytes:
+    """Pickle `value`, with the code of any function that was typed in a notebook."""
     import cloudpickle
 
     try:
-        return cloudpickle.dumps(work)
+        return cloudpickle.dumps(value)
     except (pickle.PicklingError, TypeError) as error:
         raise TypeError(
             f"The job cannot be sent to other processes: {error}. Take that object out of the "
@@ -129,8 +131,8 @@ def _pack(work: Callable[[Task], Result]) -> bytes:
         ) from None
 
 
-def _run_packed(packed: bytes, task: Any) -> Any:
-    return _unpack(packed)(task)
+def _run_packed(work: bytes, task: bytes) -> Any:
+    return _unpack(work)(pickle.loads(task))
 
 
 #: A worker keeps the job at hand, and with it whatever the job has compiled.

@@ -1,5 +1,6 @@
 """Bandit policies built on robustci's bounds, a simulator, and live agents."""
 
+from robustci_bandits import plots
 from robustci_bandits.agent import Agent, LinearAgent, load_agent
 from robustci_bandits.environments.arms import Arms
 from robustci_bandits.environments.linear import LinearArms
@@ -48,5 +49,6 @@ __all__ = [
     "RobustUCB",
     "Tally",
     "load_agent",
+    "plots",
     "simulate",
 ]

@@ -84,7 +84,9 @@ def regret(
         handles += ax.plot(t, values, dashes, color=GUIDE, linewidth=1, label=literal(label))
     ax.set(xlabel="Round", ylabel=f"Mean regret, with {percent(confidence_level)} bands")
     ax.margins(x=0)
-    ax.xaxis.set_major_formatter("{x:,.10g}")
+    ax.update_datalim([(0, 0)])
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter("{x:,.10g}")
     legend(ax, handles)
     return ax
 

@@ -11,7 +11,7 @@ import numpy as np
 from robustci._text import percent, printable
 from robustci.cli.output import aligned
 
-_PAGE = 96
+_PAGE = 100
 _LABEL = 28
 
 
@@ -26,29 +26,37 @@ def groups(table: Any, unit: str | None, assume: Any) -> list[str]:
     lines = [f"Mean of {value}" + f" by {by}" * bool(by), "", *aligned(rows), ""]
     each = "Each interval" if len(table) > 1 else "The interval"
     notes = [
-        f"{each} ({', '.join(table.method.unique())}) covers its mean "
-        f"{_promise(table.guarantee.unique(), level, assume)}."
+        f"{each} ({table.method.iloc[0]}, {table.guarantee.iloc[0]}) covers its mean "
+        f"{_promise(table.guarantee.iloc[0], level, assume)}."
     ]
 
     if "diff" in table and len(table) > 1:
         others = np.asarray(table.index != table.attrs["control"])
         part = table[others]
         diffs = _with_intervals(part["diff"], part.diff_low, part.diff_high, "+")
-        lifts = _with_intervals(100 * part.lift, 100 * part.lift_low, 100 * part.lift_high, "+", "%")
+        lifts = _with_intervals(
+            100 * part.lift, 100 * part.lift_low, 100 * part.lift_high, "+", "%"
+        )
         apart = (part.diff_low > 0) | (part.diff_high < 0)
         rows = [[by, "difference", f"{level} interval", "lift", f"{level} interval", ""]]
         cells = zip(np.array(labels)[others], diffs, lifts, apart, strict=True)
         rows += [[str(label), *diff, *lift, "*" * star] for label, diff, lift, star in cells]
         control = printable(table.attrs["control"], _LABEL)
         lines += [f"Against the control, {by} = {control}", "", *aligned(rows), ""]
-        promise = _promise([table.attrs["comparison_guarantee"]], level, assume)
+        promise = _promise(table.attrs["comparison_guarantee"], level, assume)
         if len(part) > 1:
             adjustment = str(table.attrs["adjustment"]).capitalize()
             notes.append(f"The {len(part)} differences hold together ({adjustment}) {promise}.")
         else:
             notes.append(f"The difference holds {promise}.")
+        if table.attrs["comparison_guarantee"] != "asymptotic":
+            notes.append("The intervals for lift are asymptotic.")
         if apart.any():
             notes.append("* marks a difference whose interval excludes 0.")
+    if assume and "asymptotic" in set(table.guarantee):
+        notes.append(
+            "A finite-sample guarantee needs two finite bounds, a method for them and no --unit."
+        )
     if unit is None:
         notes.append("Rows are taken as independent. If one person has several, pass --unit.")
     else:
@@ -75,11 +83,11 @@ def coverage(frame: Any, options: Namespace, n_values: int) -> list[str]:
     return [title, "", *aligned(rows), "", *textwrap.wrap(note, _PAGE)]
 
 
-def _promise(guarantees: Any, level: str, assume: Any) -> str:
-    if "asymptotic" in list(guarantees):
-        return f"about {level} of the time in large samples (asymptotic)"
+def _promise(guarantee: str, level: str, assume: Any) -> str:
+    if guarantee == "asymptotic":
+        return f"about {level} of the time, given enough rows"
     given = f", for values from {assume.low:g} to {assume.high:g}" if assume else ""
-    return f"at least {level} of the time at any sample size{given} (finite-sample)"
+    return f"at least {level} of the time at any sample size{given}"
 
 
 def _with_intervals(

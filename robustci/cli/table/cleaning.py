@@ -26,11 +26,11 @@ _INFINITE = re.compile(r"[-+−]?(?:inf|infinity|∞)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Table:
-    """The data rows. `by` is a pandas Categorical, and `unit` holds integer codes."""
+    """The data rows. `by` is a pandas Categorical, and so is `unit` unless it is integers."""
 
     values: NDArray[Any]
     by: Any
-    unit: NDArray[np.int64] | None
+    unit: Any
     notices: list[str]
     #: Names the cell that a position in `values` came from.
     place: Callable[[int], str]
@@ -209,7 +209,7 @@ def _present_rows(table: Collector, values: Floats, skipped: Mask, boolean: bool
     return Table(
         values,
         by,
-        None if units is None else units[kept],
+        None if units is None else table.labels["unit"].with_names(units[kept]),
         table.notices,
         lambda position: table.place(int(np.flatnonzero(keep)[position])),
     )

@@ -27,6 +27,7 @@ class Labels:
 
     def __init__(self) -> None:
         self._codes: dict[Any, int] = {}
+        self._named: dict[str, int] = {}
         self._pieces: list[tuple[NDArray[np.int32] | None, NDArray[Any]]] = []
 
     def add(self, cells: Iterable[Any], indices: NDArray[Any] | None = None) -> None:
@@ -42,7 +43,7 @@ class Labels:
 
     def units(self) -> NDArray[np.int64]:
         """One integer for each unit: its own number if it has one, or else a negative one."""
-        named: dict[str, int] = {}
+        named = self._named
 
         def code(text: str) -> int:
             if text.casefold() in _NO_UNIT:
@@ -52,6 +53,17 @@ class Labels:
             return named.setdefault(text, ABSENT - 1 - len(named))
 
         return self._per_row(np.array([code(tidy(cell)) for cell in self._codes], np.int64))
+
+    def with_names(self, units: NDArray[np.int64]) -> Any:
+        """`units` as a Categorical, unless all are numbers, so that messages can name them."""
+        import pandas as pd
+
+        if units.min() >= 0:
+            return units
+        codes, found = pd.factorize(units)
+        names = list(self._named)
+        labels = [names[ABSENT - 1 - unit] if unit < 0 else unit for unit in found.tolist()]
+        return pd.Categorical.from_codes(codes, pd.Index(labels, dtype=object), validate=False)
 
     def lacks_group(self) -> NDArray[np.bool_] | None:
         """Which rows have no label, unless all have one."""
@@ -79,11 +91,15 @@ class Labels:
         position = {label: index for index, label in enumerate(order)}
         table = [position[name[label]] if label in name else ABSENT for label in labels]
         codes = self._per_row(np.array(table, np.min_scalar_type(-len(order) - 1)))
-        return pd.Categorical.from_codes(codes if keep.all() else codes[keep], order, validate=False)
+        return pd.Categorical.from_codes(
+            codes if keep.all() else codes[keep], order, validate=False
+        )
 
     def _per_row(self, table: NDArray[Any]) -> NDArray[Any]:
         """Each row's entry in `table`, which has one for each code."""
-        pieces = (rows if codes is None else table[codes].take(rows) for codes, rows in self._pieces)
+        pieces = (
+            rows if codes is None else table[codes].take(rows) for codes, rows in self._pieces
+        )
         return np.concatenate(list(pieces))
 
     def _count(self, labels: list[str], chosen: NDArray[np.bool_]) -> dict[str, int]:

@@ -80,7 +80,7 @@ def outcome(data):
         table = read(data, "x", by="g", unit="u")
     except ValueError as error:
         return str(error)
-    return table.values.tolist(), list(table.by), table.unit.tolist(), table.notices
+    return table.values.tolist(), list(table.by), list(table.unit), table.notices
 
 
 @pytest.fixture
