@@ -1,5 +1,6 @@
 """The command line: it reads a table, calls the library, and prints."""
 
+import codecs
 import io
 import os
 import sys
@@ -35,7 +36,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper) and stream.errors in ("strict", "surrogateescape"):
-            stream.reconfigure(errors="backslashreplace")
+            # ASCII means that no locale is set, and such a terminal nearly always shows UTF-8.
+            unset = codecs.lookup(stream.encoding).name == "ascii"
+            stream.reconfigure(encoding="utf-8" if unset else None, errors="backslashreplace")
     try:
         _run(argv)
     except UsageError as error:
