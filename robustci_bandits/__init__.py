@@ -1,8 +1,14 @@
 """Bandit policies built on robustci's bounds, a simulator, and live agents."""
 
-from robustci_bandits import plots
+from robustci_bandits import plots, theory
 from robustci_bandits.agent import Agent, LinearAgent, load_agent
+from robustci_bandits.environments import papers
 from robustci_bandits.environments.arms import Arms
+from robustci_bandits.environments.checks import (
+    TailCheck,
+    absolute_moment,
+    check_truncated_non_positive,
+)
 from robustci_bandits.environments.linear import LinearArms
 from robustci_bandits.policies.adar_ucb import AdaRUCB
 from robustci_bandits.policies.auto import AutoPolicy
@@ -47,8 +53,13 @@ __all__ = [
     "NaiveBootstrapUCB",
     "Policy",
     "RobustUCB",
+    "TailCheck",
     "Tally",
+    "absolute_moment",
+    "check_truncated_non_positive",
     "load_agent",
+    "papers",
     "plots",
     "simulate",
+    "theory",
 ]

@@ -35,7 +35,7 @@ def subweibull_norm(law: Any, shape: float) -> float:
     if population.mean.ndim:
         raise ValueError("law has arrays for parameters. Pass one law at a time.")
     with np.errstate(all="ignore"):
-        points, log_masses = _nodes(population)
+        points, log_masses = nodes_of(population)
         distances = np.abs(points - population.mean)
         kept = np.isfinite(log_masses) & np.isfinite(distances)
         distances, log_masses = distances[kept], log_masses[kept]
@@ -61,7 +61,7 @@ def _solve(distances: Floats, log_masses: Floats, shape: float) -> float:
     return float(np.exp(high))
 
 
-def _nodes(population: Population) -> tuple[Floats, Floats]:
+def nodes_of(population: Population) -> tuple[Floats, Floats]:
     """Points and log masses that integrate against the law."""
     law = population.source
     if population.is_data:
@@ -86,10 +86,10 @@ def _nodes(population: Population) -> tuple[Floats, Floats]:
     half = np.append(0, np.geomspace(1e-9, 0.5, 40))
     steps = np.append(half, 1 - half[-2::-1])
     edges = [end + (kink - end) * steps for end in ends]
-    levels, widths = _gauss(np.unique(edges))
+    levels, widths = gauss_cells(np.unique(edges))
     pieces = [(quantile(levels), np.log(widths))]
     spread = quantile(ends[1]) - quantile(ends[0])
-    offsets, widths = _gauss(np.append(0, spread * np.geomspace(1e-4, 1e100, 1500)))
+    offsets, widths = gauss_cells(np.append(0, spread * np.geomspace(1e-4, 1e100, 1500)))
     for sign, limit, end in ((-1, low, ends[0]), (1, high, ends[1])):
         if np.isinf(limit):
             tail = quantile(end) + sign * offsets
@@ -98,7 +98,7 @@ def _nodes(population: Population) -> tuple[Floats, Floats]:
     return points, log_masses
 
 
-def _gauss(edges: Floats) -> tuple[Floats, Floats]:
+def gauss_cells(edges: Floats) -> tuple[Floats, Floats]:
     nodes, weights = np.polynomial.legendre.leggauss(8)
     halves = np.diff(edges)[:, None] / 2
     return (edges[:-1, None] + halves * (nodes + 1)).ravel(), (halves * weights).ravel()

@@ -64,6 +64,9 @@ class AutoPolicy(Policy):
     ``n < t / 300`` scores at least ``m + s sqrt((t / (300 n))^(2/n) - 1)``, from its own mean and
     standard deviation.
 
+    `Agent.scores` gives the scores less the most played arm's first reward, over the range of all
+    rewards.
+
     No regret bound is proved, and no policy without parameters does well on every instance
     (Genalti et al. 2023, Theorems 2 and 3). It does worst where the mean of one arm hangs on
     rare rewards, of a size that the other arms never pay.

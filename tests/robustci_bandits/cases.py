@@ -30,6 +30,7 @@ CASES = [
     Case(rb.Giro(), shifts=False),
     Case(rb.Giro(exact=True), shifts=False),
     Case(rb.LBSDA()),
+    Case(rb.AutoPolicy()),
     Case(rb.BootstrapUCB(0.5)),
     Case(rb.BootstrapUCB(0.5, n_resamples=70, redraw=True)),
     Case(rb.NaiveBootstrapUCB()),

@@ -1,0 +1,120 @@
+"""AutoPolicy: its rule, its invariance, and the runs that it must not lose."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import robustci_bandits as rb
+from tests.robustci_bandits.cases import regret
+
+RNG = np.random.default_rng(0)
+#: Multiples of 1/1024, so that adding 1e9 loses nothing.
+REWARDS = {
+    "normal": [np.round(RNG.normal(m, 1, 500) * 1024) / 1024 for m in (0, 0.2, 0.3)],
+    "heavy": [np.round(RNG.standard_t(1.2, 500) * 1024) / 1024 + m for m in (0, 1, 2)],
+    "skewed": [np.round(RNG.pareto(1.1, 500) * 1024) / 1024 + m for m in (0, 1, 9)],
+    "coins": [[0, 1], [0, 1], [0, 0, 1], [0, 1]],
+    "rare": [[0] * 199 + [1], [0] * 99 + [1], [0]],
+    "ratings": [[1, 2, 3, 4, 5], [1, 3, 5], [2, 3, 4], [3]],
+    "constant": [[-5], [-1], [-1]],
+    "zeros": [[0], [0], [0]],
+    "wide": [[0, 1, 2], [50, 51, 53], [-1024]],
+}
+
+
+def literal_scores(rewards):
+    """The rule as the docs give it, in the units of the rewards."""
+    pool = np.sort(np.concatenate(rewards))
+    t, depth = pool.size, min(pool.size // 16, 7)
+    low, high = pool[depth], pool[-1 - depth]
+    clipped = [np.clip(x, low, high) if low < high else x for x in rewards]
+    deviations = np.concatenate([y - y.mean() for y in clipped])
+    pooled = (deviations**2).sum() / (t - len(rewards))
+    g = (deviations**3).sum() / (deviations**2).sum() if pooled else 0
+    g = np.clip(g, 0, 8 * pooled**0.5)
+    scores = []
+    for x, y in zip(rewards, clipped, strict=True):
+        n, m, s = x.size, x.mean(), x.std(ddof=1)
+        v = (n * y.var() + 200 * pooled) / (n + 199)
+        q = 1.5 * math.log(1 + 3 * t / (len(rewards) * n))
+        b = q * g / (8 * n)
+        centre = np.clip(y.mean(), m - s / n**0.5 / 3, m + s / n**0.5)
+        score = centre + math.sqrt(b * b + q * v / n) - b
+        if (hunger := t / (300 * n)) > 1:
+            forced = s == 0 and n < 2.5 * math.log(hunger)
+            score = math.inf if forced else max(score, m + s * math.sqrt(hunger ** (2 / n) - 1))
+        scores.append(score)
+    return np.array(scores)
+
+
+@pytest.mark.parametrize("name", REWARDS)
+def test_the_scores_are_those_of_the_literal_rule(name):
+    data, rng = REWARDS[name], np.random.default_rng(1)
+    agent, rewards = rb.AutoPolicy().start(len(data), rng=0), [np.empty(0) for _ in data]
+    # Small batches cross each change in the clipping. The last ones starve all arms but one.
+    batches = [(arm, 2) for arm in range(len(data))] + [(1, 5), (0, 3), (1, 9)] * 9 + [(1, 900)] * 6
+    for step, (arm, size) in enumerate(batches):
+        drawn = rng.choice(data[arm], size).astype(float)
+        agent.update_many([arm] * size, drawn)
+        rewards[arm] = np.append(rewards[arm], drawn)
+        if step >= len(data) - 1:
+            unit, origin = np.ptp(np.concatenate(rewards)) or 1, max(rewards, key=len)[0]
+            scores = origin + unit * np.array(list(agent.scores().values()))
+            np.testing.assert_allclose(scores, literal_scores(rewards), rtol=1e-9, atol=1e-9)
+
+
+def pulls(data, shift=0.0, scale=1.0):
+    """The pulls of each arm in each run, at several horizons."""
+    env = rb.Arms([np.asarray(x) * scale + shift for x in data])
+    return [rb.simulate(env, rb.AutoPolicy(), t, 8, rng=0, record=1).pulls for t in (31, 300, 4001)]
+
+
+@pytest.mark.parametrize("name", REWARDS)
+def test_choices_do_not_change_with_a_shift_or_a_rescaling(name):
+    expected = pulls(REWARDS[name])
+    for shift, scale in [(1e9, 1), (-0.7, 0.1), (1e3, math.pi), (0, 1e-300), (-1e140, 3e139)]:
+        np.testing.assert_array_equal(pulls(REWARDS[name], shift, scale), expected)
+
+
+def test_equal_arms_take_turns():
+    assert np.ptp(pulls(REWARDS["zeros"])[-1].values) <= 1
+
+
+@pytest.mark.parametrize("outlier", [-1e140, 1e140])
+def test_one_giant_reward_leaves_the_other_arms_in_order(outlier):
+    agent = rb.AutoPolicy().start(3, rng=0)
+    agent.update(0, outlier)
+    agent.update_many([1, 2] * 100, np.tile([0, 1], 100) + np.random.default_rng(0).random(200))
+    assert agent.select(available=[1, 2]) == 2
+
+
+def test_wide_gaps_cost_two_pulls_an_arm():
+    env = rb.Arms(stats.norm([0, 50, 100]))
+    assert (regret(env, rb.AutoPolicy(), 10_000, 50)[:, -1] == 2 * 150).mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    "laws",
+    [
+        [stats.norm(0.5, 0.1), stats.norm(1, 3)],
+        [[0.5], stats.bernoulli(0.7)],
+        [stats.pareto(1.8, scale=1.5), stats.pareto(1.8, scale=2)],
+    ],
+    ids=["noisy best", "sure thing", "heavy gains"],
+)
+def test_regret_flattens_where_an_unlucky_start_hides_the_best_arm(laws):
+    env, horizon = rb.Arms(laws), 200_000
+    curves = regret(env, rb.AutoPolicy(), horizon, 40, record=[horizon // 2])
+    late_share = (curves[:, 1] - curves[:, 0]) / (horizon / 2 * np.ptp(env.means))
+    assert late_share.mean() < 0.05
+
+
+def test_it_beats_policies_that_know_the_scale_and_one_that_does_not():
+    env, sigma = rb.Arms(stats.t(3, np.linspace(0, 1.5, 6))), math.sqrt(3)
+    rivals = [rb.UCB1(sigma), rb.GaussianThompson(sigma), rb.LBSDA()]
+    ours = regret(env, rb.AutoPolicy(), 10_000, 200, record=1)[:, 0]
+    for rival in rivals:
+        theirs = regret(env, rival, 10_000, 200, record=1)[:, 0]
+        assert stats.ttest_rel(ours, theirs, alternative="less").pvalue < 1e-3
