@@ -191,7 +191,7 @@ def running():
                 f"running_ci, {name}, n={n:,}",
                 lambda x=x, assume=assume: last(rci.running_ci(x, assume=assume)),
                 "ville",
-                lambda x=x, make=make: make().fit(x).interval,
+                lambda x=x, make=make: make().fit(x).interval(),
                 close(0.35),
                 target,
             )

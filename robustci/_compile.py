@@ -9,6 +9,7 @@ import hashlib
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Annotated, Any, TypeVar, cast, get_type_hints
@@ -110,9 +111,22 @@ def build(function: Any, signature: tuple[Any, ...], name: str = "", **options: 
         except RuntimeError:  # No cache folder is writable.
             dispatcher = numba.njit(**flags)(copy)
         if not numba.config.DISABLE_JIT:
+            _load(dispatcher, signature)
             dispatcher.compile(signature)
             dispatcher.disable_compile()
     return dispatcher
+
+
+def _load(dispatcher: Any, signature: tuple[Any, ...]) -> None:
+    """Take the machine code from the disk cache, if it is there, without starting the compiler.
+
+    numba's own route first imports every function that it can compile, SciPy's linear algebra
+    among them, which doubles the time to a first interval. This one uses its private names, so
+    any failure just leaves the work to that route.
+    """
+    with suppress(Exception), numba.core.compiler_lock.global_compiler_lock:
+        numba.core.runtime.rtsys.initialize(dispatcher.targetctx)
+        dispatcher.add_overload(dispatcher._cache._load_overload(signature, dispatcher.targetctx))
 
 
 def _signature(function: Callable[..., Any]) -> tuple[Any, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,31 +19,33 @@ from robustci.methods._samples import Samples
 
 
 class Contrast(NamedTuple):
-    """The `plan` for each sample's ends, how their radii `add`, and the sides of the result."""
+    """The `plan` for each sample's ends, how their radii add, and the sides of the result."""
 
     plan: Plan
-    add: np.ufunc
+    in_squares: bool
     guarantee: Guarantee
     lower: bool
     upper: bool
 
     def difference(self, x: Matrix, y: Matrix) -> MatrixOut:
         span = self.plan.query.facts.span
-        with np.errstate(all="ignore"):
-            return settle(difference_ends(x, y, self.add), self.lower, self.upper, -span, span)
+        return settle(self._combine(difference_ends, x, y), self.lower, self.upper, -span, span)
 
     def ratio(self, x: Matrix, y: Matrix) -> MatrixOut:
         least = self.plan.query.facts.least_ratio
-        with np.errstate(all="ignore"):
-            return settle(ratio_ends(x, y, self.add), self.lower, self.upper, least, np.inf)
+        return settle(self._combine(ratio_ends, x, y), self.lower, self.upper, least, np.inf)
 
     def lift(self, x: Matrix, y: Matrix) -> MatrixOut:
-        """The difference over the size of the second mean, so that it has the same sign."""
-        with np.errstate(all="ignore"):
-            out = ratio_ends(x, y, self.add) - 1
+        """The difference over the size of the one second mean, so that it has the same sign."""
+        out = self._combine(ratio_ends, x, y) - 1
         if y[ESTIMATE, 0] < 0:
             out = -out[[HIGH, LOW, ESTIMATE]]
         return settle(out, self.lower, self.upper, -np.inf, np.inf)
+
+    def _combine(self, formula: Callable[..., None], x: Matrix, y: Matrix) -> MatrixOut:
+        out = np.empty(y.shape if x.shape[1] == 1 else x.shape)
+        formula(np.ascontiguousarray(x), np.ascontiguousarray(y), self.in_squares, out)
+        return out
 
     def bound_constants(
         self, x: Samples, y: Samples, x_ends: Matrix, y_ends: Matrix, counts: Any = None
@@ -54,7 +57,7 @@ class Contrast(NamedTuple):
         """
         if not self.plan.method.needs_spread or self.guarantee != "asymptotic":
             return x_ends, y_ends
-        if x.sds.all() and y.sds.all():
+        if np.count_nonzero(x.sds) + np.count_nonzero(y.sds) == len(x) + len(y):
             return x_ends, y_ends
         x_counts, y_counts = counts or (x.sizes, y.sizes)
         return self._bound(x, x_counts, x_ends, y), self._bound(y, y_counts, y_ends, x)
@@ -79,9 +82,9 @@ def make_contrast(
     """
     asked = exact and (as_tuple(assume) or method is not None)
     if not asked or plan.method.guarantee != "finite-sample":
-        return Contrast(plan, np.hypot, "asymptotic", lower, upper)
+        return Contrast(plan, True, "asymptotic", lower, upper)
     if type(plan.method) is Hoeffding:
-        # The variance proxies of independent sub-Gaussian means add, so here hypot is exact.
-        return Contrast(plan, np.hypot, "finite-sample", lower, upper)
+        # The variance proxies of independent sub-Gaussian means add, so here squares are exact.
+        return Contrast(plan, True, "finite-sample", lower, upper)
     halved = plan_for(plan.assume, plan.method, plan.query.alpha / 2, True, True)
-    return Contrast(halved, np.add, "finite-sample", lower, upper)
+    return Contrast(halved, False, "finite-sample", lower, upper)

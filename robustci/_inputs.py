@@ -90,35 +90,36 @@ class Data:
                 "State limits that were known before the data were seen."
             )
 
-    def reduced(self, results: Any) -> Any:
-        """One result for each sample, in the user's shape and with the labels that remain."""
-        if self.axis is None:
-            return results.item()
-        results = results.reshape(self.shape)
-        if self.kind == "DataArray":
-            x = self.source
-            dim = x.dims[self.axis]
-            coords = {name: c for name, c in x.coords.items() if dim not in c.dims}
-            dims = [d for d in x.dims if d != dim]
-            return type(x)(results, coords=coords, dims=dims, name=x.name)
-        if self.kind == "DataFrame":
-            labels = self.source.columns if self.axis == 0 else self.source.index
-            return sys.modules["pandas"].Series(results, labels, copy=False)
-        return results if results.ndim else results.item()
+    def reduced(self, *results: Any) -> list[Any]:
+        """Arrays with one entry for each sample, in the user's shape and with the labels that remain."""
+        shape = self.shape
+        if not shape and (self.kind != "DataArray" or self.axis is None):
+            return [result.item() for result in results]
+        return self._labelled([result.reshape(shape) for result in results], self.axis)
 
-    def full(self, rows: Any) -> Any:
-        """One result for each value, from the layout of `rows` to the user's, with its labels."""
+    def full(self, *results: Any) -> list[Any]:
+        """Arrays laid out as `rows`, in the user's shape and with its labels."""
         if self.axis is None:
-            return rows.ravel()
-        results = np.moveaxis(rows.reshape(*self.shape, rows.shape[-1]), -1, self.axis)
+            return [result.ravel() for result in results]
+        if self.values.ndim == 1:
+            return self._labelled([result[0] for result in results])
+        shape = (*self.shape, self.values.shape[self.axis])
+        return self._labelled([np.moveaxis(r.reshape(shape), -1, self.axis) for r in results])
+
+    def _labelled(self, arrays: list[Any], without: int | None = None) -> list[Any]:
         x = self.source
+        if self.kind is None:
+            return arrays
         if self.kind == "DataArray":
-            return type(x)(results, coords=x.coords, dims=x.dims, name=x.name)
-        if self.kind == "DataFrame":
-            return sys.modules["pandas"].DataFrame(results, x.index, x.columns, copy=False)
-        if self.kind == "Series":
-            return sys.modules["pandas"].Series(results, x.index, name=x.name, copy=False)
-        return results
+            gone = None if without is None else x.dims[without]
+            coords = {name: c for name, c in x.coords.items() if gone not in c.dims}
+            first = type(x)(arrays[0], coords or None, [d for d in x.dims if d != gone], x.name)
+            return [first, *(first.copy(deep=False, data=array) for array in arrays[1:])]
+        pandas, axes = sys.modules["pandas"], [a for i, a in enumerate(x.axes) if i != without]
+        if len(axes) == 2:
+            return [pandas.DataFrame(array, *axes, copy=False) for array in arrays]
+        name = x.name if self.kind == "Series" else None
+        return [pandas.Series(array, *axes, name=name, copy=False) for array in arrays]
 
     def labels(self) -> list[tuple[Hashable | None, Any]]:
         """The name and the labels of each axis of a labelled input. Either may be None."""

@@ -96,7 +96,7 @@ def label(data: Data, out: Matrix, sizes: Any) -> tuple[Any, Any, Any, Any]:
     if data.values.ndim == 1 and data.kind != "DataArray":
         low, high, estimate = out.ravel().tolist()
         return low, high, estimate, int(sizes[0])
-    low, high, estimate, n = map(data.reduced, (*out, sizes.astype(np.int64)))
+    low, high, estimate, n = data.reduced(*out, sizes.astype(np.int64))
     return low, high, estimate, n
 
 

@@ -28,6 +28,7 @@ _DEFAULTS = (
 )
 _BOOLEAN = Bounded(0, 1)
 _LEAST_ERROR = 1e-12
+_NO_DOUBT = np.empty(0)
 
 
 class Needy(Protocol):
@@ -163,7 +164,7 @@ def unbounded(out: Matrix, lower: bool, upper: bool) -> Any:
 
 def settle(out: MatrixOut, lower: bool, upper: bool, least: float, most: float) -> MatrixOut:
     """`out`, with the rules applied to ends that were derived from other ends."""
-    _settle(np.ones(out.shape[1]), lower, upper, least, most, out)
+    _settle(_NO_DOUBT, lower, upper, least, most, out)
     return out
 
 
@@ -173,12 +174,13 @@ def _settle(
 ) -> bool:
     """Make each pair of ends an interval: in range, in order, of some width, and never NaN.
 
-    A sample whose `evidence` is 0 bounds nothing. Returns whether a side asked for is unbounded.
+    A sample whose `evidence`, if given, is 0 bounds nothing. Returns whether a side asked for
+    is unbounded.
     """
     failed = False
     for j in range(out.shape[1]):
         low, high = out[LOW, j], out[HIGH, j]
-        if evidence[j] == 0:
+        if evidence.size and evidence[j] == 0:
             low, high = -math.inf, math.inf
         if not (lower and low < math.inf):
             low = -math.inf

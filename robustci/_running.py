@@ -95,7 +95,7 @@ def running_ci(
             out[j] = np.column_stack([nothing, ends])[:, counts[j]]
 
     for_each(follow, range(0, len(rows), step), workers)
-    low, high, estimate, n = map(data.full, (*out.swapaxes(0, 1), counts))
+    low, high, estimate, n = data.full(*out.swapaxes(0, 1), counts)
     reason = explain(data, reasons.__getitem__) if any(reasons) else None
     about = chosen.name, float(confidence_level), stated, chosen.guarantee, alternative, reason
     return Interval(low, high, estimate, n, *about)

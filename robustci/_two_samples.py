@@ -212,8 +212,10 @@ class _Job(NamedTuple):
         reason: Callable[[int], str | None],
     ) -> Interval:
         data = max(self.x, self.y, key=lambda data: (len(data.shape), data.kind is not None))
-        failed = unbounded(out, *self.sides[1:])
-        why = explain(data, lambda j: reason(j) if failed[j] else None) if failed.any() else None
+        why = None
+        if np.count_nonzero(np.isinf(out)):
+            failed = unbounded(out, *self.sides[1:])
+            why = explain(data, lambda j: reason(j) if failed[j] else None)
         about = method.name, float(self.confidence_level), self.stated, guarantee
         return Interval(*label(data, out, sizes), *about, self.alternative, why)
 

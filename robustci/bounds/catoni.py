@@ -55,7 +55,8 @@ def catoni_root(x: Floats, rates: Floats, order: float, target: float, start: fl
         else:
             above = t
         step = (total - target) / slope
-        if abs(total - target) <= 1e-7 * (1 + abs(target)) or t + step == t:
+        # ψ is smooth, so the error that this step leaves in the sum is of this order.
+        if x.size * (rates[0] * step) ** 2 <= 1e-8 or t + step == t:
             return t + step
         # ψ flattens, so Newton's steps can cycle: bisect unless they shrink inside the bracket.
         if above - below < math.inf and not (

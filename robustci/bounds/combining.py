@@ -1,52 +1,56 @@
 """Ends for a difference and for a ratio, from each sample's own ends.
 
-Each sample comes as the rows ``low, high, estimate``. `add` joins two radii. `numpy.hypot`
-recovers variances from the ends (Zou and Donner 2008), which is asymptotic in general.
-`numpy.add` subtracts the ends outright, which holds whenever both samples' ends do.
+The samples come as the rows ``low, high, estimate``, and one column of either meets every column
+of the other. With `in_squares`, radii add as standard errors do (Zou and Donner 2008), which is
+asymptotic in general. Otherwise they add outright, which holds whenever both samples' ends do.
 """
 
-import numpy as np
+import math
 
-from robustci._compile import Floats, Matrix
-
-
-def radii(ends: Matrix) -> tuple[Floats, Floats]:
-    """How far below and above the estimate the ends lie."""
-    low, high, estimate = ends
-    return np.maximum(estimate - low, 0), np.maximum(high - estimate, 0)
+from robustci._compile import Matrix, MatrixOut, entry, kernel
 
 
-def difference_ends(x: Matrix, y: Matrix, add: np.ufunc) -> Matrix:
+@entry
+def difference_ends(x: Matrix, y: Matrix, in_squares: bool, out: MatrixOut) -> None:
     """The ends and the estimate of ``μx - μy``."""
-    (x_below, x_above), (y_below, y_above) = radii(x), radii(y)
-    estimate = x[2] - y[2]
-    return np.array([estimate - add(x_below, y_above), estimate + add(x_above, y_below), estimate])
+    for j in range(out.shape[1]):
+        (mx, x_below, x_above), (my, y_below, y_above) = _radii(x, j), _radii(y, j)
+        below = math.hypot(x_below, y_above) if in_squares else x_below + y_above
+        above = math.hypot(x_above, y_below) if in_squares else x_above + y_below
+        out[0, j], out[1, j], out[2, j] = mx - my - below, mx - my + above, mx - my
 
 
-def ratio_ends(x: Matrix, y: Matrix, add: np.ufunc) -> Matrix:
+@entry
+def ratio_ends(x: Matrix, y: Matrix, in_squares: bool, out: MatrixOut) -> None:
     """The ends and the estimate of ``μx / μy``: every ``r`` whose ``μx - r μy`` may be 0."""
-    (x_below, x_above), (y_below, y_above) = radii(x), radii(y)
-    size, sign = np.abs(y[2]), np.sign(y[2])
-    inward = np.where(sign > 0, y_below, y_above) / size
-    outward = np.where(sign > 0, y_above, y_below) / size
-    least = _least_ratio(x[2], x_below, inward, outward, add) / size
-    most = -_least_ratio(-x[2], x_above, inward, outward, add) / size
-    known = (y[0] > 0) | (y[1] < 0)
-    low = np.where(known, np.where(sign > 0, least, -most), -np.inf)
-    return np.array([low, np.where(known, np.where(sign > 0, most, -least), np.inf), x[2] / y[2]])
+    for j in range(out.shape[1]):
+        (mx, x_below, x_above), (my, inward, outward) = _radii(x, j), _radii(y, j)
+        if my < 0:  # Negating both leaves the ratio as it was.
+            mx, x_below, x_above, my, inward, outward = -mx, x_above, x_below, -my, outward, inward
+        out[0, j], out[1, j], out[2, j] = -math.inf, math.inf, mx / my
+        if inward < my:
+            out[0, j] = _least(mx, x_below, inward / my, outward / my, in_squares) / my
+            out[1, j] = -_least(-mx, x_above, inward / my, outward / my, in_squares) / my
 
 
-def _least_ratio(
-    mean: Floats, below: Floats, inward: Floats, outward: Floats, add: np.ufunc
-) -> Floats:
-    """The root of ``mean - r = add(below, |r| b)``, for a denominator of 1 with radius ``b``."""
-    positive = mean >= below
-    b = np.where(positive, outward, inward)
-    if add is np.add:
-        return (mean - below) / np.where(positive, 1 + b, 1 - b)
-    scale = np.maximum(np.abs(mean), below) + 5e-324
+@kernel
+def _radii(ends: Matrix, column: int) -> tuple[float, float, float]:
+    """The estimate, and how far below and above it the ends lie."""
+    j = min(column, ends.shape[1] - 1)
+    below, above = ends[2, j] - ends[0, j], ends[1, j] - ends[2, j]
+    return ends[2, j], 0.0 if below < 0 else below, 0.0 if above < 0 else above
+
+
+@kernel
+def _least(mean: float, below: float, inward: float, outward: float, in_squares: bool) -> float:
+    """The ``r`` at which ``mean - r`` equals its radius, for a denominator of 1 with those radii."""
+    b = outward if mean >= below else inward
+    if b == math.inf or mean == below:
+        return 0.0
+    if not in_squares:
+        return (mean - below) / (1 + b if mean > below else 1 - b)
+    scale = max(abs(mean), below)
     m, a = mean / scale, below / scale
-    root = np.sqrt(b * b * (m * m - a * a) + a * a)
+    root = math.sqrt(b * b * (m * m - a * a) + a * a)
     # Two forms of the quadratic's root, each used where it does not cancel.
-    least = np.where(m > 0, (m * m - a * a) / (m + root), (m - root) / (1 - b * b))
-    return scale * np.where(b < np.inf, least, 0.0)
+    return scale * ((m * m - a * a) / (m + root) if m > 0 else (m - root) / (1 - b * b))

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from robustci._compile import Floats, FloatsOut, entry, kernel
 from robustci.bounds.skew import skew_adjusted_radii
 
@@ -51,22 +53,27 @@ def estimated_mixture_ends(
     x: Floats, means: Floats, alpha: float, low: FloatsOut, high: FloatsOut
 ) -> None:
     """The same boundary on the running variance, skew-adjusted. It is asymptotic."""
+    # Three loops, so that the last, which holds the roots and the divisions, is vectorised.
+    units, quantiles = np.empty(x.size), np.empty(x.size)
     unit = mean = second = third = 0.0  # Welford's sums, in units of the largest deviation yet.
     for i in range(x.size):
-        n, half = i + 1, x[i] / 2 - x[0] / 2
+        half = x[i] / 2 - x[0] / 2
         if abs(half) > unit:
             ratio, unit = unit / abs(half), abs(half)
             mean, second, third = mean * ratio, second * ratio**2, third * ratio**3
         if unit > 0:
-            step = (half / unit - mean) / n
-            gain = step * step * n * i
-            mean, third = mean + step, third + step * (gain * (n - 2) - 3 * second)
+            step = (half / unit - mean) * (1 / (i + 1))
+            gain = step * step * (i + 1) * i
+            mean, third = mean + step, third + step * (gain * (i - 1) - 3 * second)
             second += gain
-        below = above = math.inf
-        if n >= FIRST_LOOK and second > 0:
-            z = mixture_quantile(n, alpha)
-            quantile = z + (z**3 + z) / (4 * i)  # Student's correction for a variance estimated.
-            skewness = third / second * math.sqrt(n / second)
-            below, above = skew_adjusted_radii(n, 2 * math.sqrt(second / i), skewness, quantile)
-            below, above = below * unit, above * unit
-        low[i], high[i] = means[i] - below, means[i] + above
+        units[i], low[i], high[i] = unit, second, third
+    for i in range(x.size):
+        quantiles[i] = mixture_quantile(i + 1, alpha)
+    for i in range(x.size):
+        n, z, second, third = i + 1, quantiles[i], low[i], high[i]
+        quantile = z + (z**3 + z) / (4 * i)  # Student's correction for an estimated variance.
+        skewness = third / second * math.sqrt(n / second)
+        below, above = skew_adjusted_radii(n, 2 * math.sqrt(second / i), skewness, quantile)
+        ready = (n >= FIRST_LOOK) & (second > 0)
+        low[i] = means[i] - below * units[i] if ready else -math.inf
+        high[i] = means[i] + above * units[i] if ready else math.inf

@@ -77,20 +77,26 @@ def summarise_columns(x: Matrix, out: MatrixOut, work: MatrixOut) -> bool:
     """
     n, columns = x.shape
     centre, unit, s1, s2, s3 = work[0], work[1], work[2], work[3], work[4]
-    for i in range(n):
+    for i in range(0, n, 4):
         for j in range(columns):
-            centre[j] += x[i, j] - x[0, j]
-            unit[j] += abs(x[i, j] - x[0, j])
+            shift = spread = 0.0
+            for k in range(
+                4
+            ):  # Four rows at a time; those past the end repeat the first, and add 0.
+                step = x[i + k if i + k < n else 0, j] - x[0, j]
+                shift, spread = shift + step, spread + abs(step)
+            centre[j], unit[j] = centre[j] + shift, unit[j] + spread
     finite = True
     for j in range(columns):
         finite &= unit[j] < math.inf
         centre[j], unit[j] = x[0, j] + centre[j] / n, _unit(unit[j] / n)
-    for i in range(n):
+    for i in range(0, n, 4):
         for j in range(columns):
-            z = _deviation(x[i, j], centre[j], unit[j])
-            s1[j] += z
-            s2[j] += z * z
-            s3[j] += z * z * z
+            t1, t2, t3 = s1[j], s2[j], s3[j]
+            for k in range(4):
+                z = _deviation(x[min(i + k, n - 1), j], centre[j], unit[j]) * (i + k < n)
+                t1, t2, t3 = t1 + z, t2 + z * z, t3 + z * z * z
+            s1[j], s2[j], s3[j] = t1, t2, t3
     for j in range(columns):
         summary = _from_sums(n, centre[j], unit[j], s1[j], s2[j], s3[j])
         out[SIZE, j] = n

@@ -6,11 +6,12 @@ resample's values come from each block, so the law is exactly that of drawing fr
 
 import numpy as np
 
-from robustci._compile import Floats, FloatsOut, Ints, Key, entry, kernel
+from robustci._compile import Floats, FloatsOut, Ints, Key, entry, kernel, kernel_with
 from robustci._random import bits, stream
 from robustci._tasks import for_each, stop_if_cancelled
 
 _BLOCK = 4096
+_PAIRED = 128
 #: Values drawn in one task, unless that is fewer than `_LEAST_DRAWS` resamples.
 _TASK = 1 << 24
 _LEAST_DRAWS = 32
@@ -22,22 +23,26 @@ def resample(
     """The mean of each resample of `z`, and the mean of its squares (empty unless asked for)."""
     n = z.size
     first_powers, second_powers = np.zeros(n_draws), np.zeros(n_draws if squares else 0)
-    starts = range(0, n, _BLOCK)
     step = max(_LEAST_DRAWS, _TASK // n)
+    paired = n <= _PAIRED and not squares
+    if paired:  # One draw from all the sums of two values is two draws, for one look-up.
+        blocks = [(z[:, None] + z).ravel(), z][: 1 + n % 2]
+    else:
+        blocks = [z[start : start + _BLOCK] for start in range(0, n, _BLOCK)]
 
     def draw(first: int) -> None:
         part = slice(first, min(first + step, n_draws))
-        task_key = stream(int(key), first)
+        task_key, size = stream(int(key), first), part.stop - first
         if n <= _BLOCK:
-            counts = np.full((1, part.stop - first), n)
+            counts = np.repeat([[n // 2], [1]] if paired else [[n]], size, axis=1)
         else:
-            shares = np.diff([*starts, n]) / n
-            rng = np.random.default_rng(int(task_key))
-            counts = rng.multinomial(n, shares, part.stop - first).T.copy()
-        for start, count in zip(starts, counts, strict=True):
+            shares = np.array([block.size for block in blocks]) / n
+            counts = np.random.default_rng(int(task_key)).multinomial(n, shares, size).T.copy()
+        for index, block in enumerate(blocks):
             stop_if_cancelled()
-            block = z[start : start + _BLOCK]
-            _add_draws(block, count, task_key, start, first_powers[part], second_powers[part])
+            _add_draws(
+                block, counts[index], task_key, index, first_powers[part], second_powers[part]
+            )
 
     for_each(draw, range(0, n_draws, step), workers)
     return first_powers / n, second_powers / n
@@ -63,19 +68,17 @@ def _add_draws(
             if used == indices.size:
                 _draw_indices(key, refills * words.size, z.size, words)
                 used, refills = 0, refills + 1
-            picks = indices[used : used + wanted]
+            taken = min(wanted, indices.size - used)
+            first, second = _sums(z, indices, used, taken, squares.size > 0)
+            sums[b] += first
             if squares.size:
-                first, second = _sum_with_squares(z, picks)
-                sums[b] += first
                 squares[b] += second
-            else:
-                sums[b] += _sum(z, picks)
-            used, wanted = used + picks.size, wanted - picks.size
+            used, wanted = used + taken, wanted - taken
 
 
 @kernel
 def _draw_indices(key: Key, counter: int, n: int, words: np.ndarray) -> None:
-    """Two indices below `n` in each word. Each is uniform to one part in a million."""
+    """Two indices below `n` in each word. Each is uniform to a few parts in a million."""
     half, mask = np.uint64(32), np.uint64(0xFFFFFFFF)
     size = np.uint64(n) & mask
     for i in range(words.size):
@@ -83,29 +86,21 @@ def _draw_indices(key: Key, counter: int, n: int, words: np.ndarray) -> None:
         words[i] = (((word >> half) * size) & ~mask) | (((word & mask) * size) >> half)
 
 
-@kernel
-def _sum(z: Floats, picks: np.ndarray) -> float:
-    """Four running sums hide the latency of addition, and round alike on every processor."""
-    a = b = c = d = 0.0
-    for k in range(picks.size // 4):
-        a += z[picks[4 * k]]
-        b += z[picks[4 * k + 1]]
-        c += z[picks[4 * k + 2]]
-        d += z[picks[4 * k + 3]]
-    for i in range(picks.size & ~3, picks.size):
-        a += z[picks[i]]
-    return (a + b) + (c + d)
-
-
-@kernel
-def _sum_with_squares(z: Floats, picks: np.ndarray) -> tuple[float, float]:
+@kernel_with(forceinline=True, _nrt=False)
+def _sums(
+    z: Floats, indices: np.ndarray, start: int, count: int, squares: bool
+) -> tuple[float, float]:
+    """Four at a time, which hides the latency of addition and rounds alike on every processor."""
     first = second = 0.0
-    for k in range(picks.size // 4):
-        a, b = z[picks[4 * k]], z[picks[4 * k + 1]]
-        c, d = z[picks[4 * k + 2]], z[picks[4 * k + 3]]
+    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)  # Unsigned: no test for wrapping.
+    for k in range(count >> 2):
+        i = np.uint64(start + 4 * k)
+        a, b = z[indices[i]], z[indices[i + one]]
+        c, d = z[indices[i + two]], z[indices[i + three]]
         first += (a + b) + (c + d)
-        second += (a * a + b * b) + (c * c + d * d)
-    for i in range(picks.size & ~3, picks.size):
-        first += z[picks[i]]
-        second += z[picks[i]] ** 2
+        if squares:
+            second += (a * a + b * b) + (c * c + d * d)
+    for k in range(count & ~3, count):
+        a = z[indices[np.uint64(start + k)]]
+        first, second = first + a, second + a * a
     return first, second

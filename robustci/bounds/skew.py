@@ -2,10 +2,10 @@
 
 import math
 
-from robustci._compile import kernel
+from robustci._compile import kernel_with
 
 
-@kernel
+@kernel_with(forceinline=True)
 def skew_adjusted_radii(
     n: float, sd: float, skewness: float, quantile: float
 ) -> tuple[float, float]:

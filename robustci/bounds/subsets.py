@@ -6,12 +6,13 @@ A draw costs ``n/8`` look-ups, and memory does not grow with ``n``.
 
 import numpy as np
 
-from robustci._compile import Floats, FloatsOut, Key, entry, kernel
+from robustci._compile import Floats, FloatsOut, Key, entry, kernel, kernel_with
 from robustci._random import bits
 from robustci._tasks import for_each, stop_if_cancelled, thread_count
 
 #: A value joins a subset with a probability of this many binary digits.
 _DIGITS = 24
+_HALF = 2 ** (_DIGITS - 1)
 #: Draws made together: their sums and random words stay in the cache.
 _DRAWS = 10_240
 #: Values summed in one compiled call, a multiple of 64.
@@ -70,43 +71,49 @@ def _add_subsets(
     sums: FloatsOut,
     sizes: FloatsOut,
 ) -> None:
-    tables = np.empty((8, 256))
-    words = np.empty(sums.size, np.uint64)
-    picks = words.view(np.uint8)
+    tables = np.empty(8 * 256)
+    words = np.zeros(sums.size, np.uint64)
     for block in range((z.size + 63) // 64):
         values = z[64 * block : 64 * block + 64]
         for byte in range(8):
-            _tabulate(values[8 * byte : 8 * byte + 8], tables[byte])
-        _draw_words(bits(key, first_block + block), first_draw, odds, words)
-        used = ~np.uint64(0) >> np.uint64(64 - values.size)
+            _tabulate(values[8 * byte : 8 * byte + 8], tables[256 * byte : 256 * byte + 256])
+        block_key, used = (
+            bits(key, first_block + block),
+            ~np.uint64(0) >> np.uint64(64 - values.size),
+        )
+        if odds != _HALF:
+            _draw_biased_words(block_key, first_draw, odds, words)
         for b in range(sums.size):
-            sizes[b] += _count_ones(words[b] & used)
-        for b in range(sums.size):
-            i = 8 * b
-            sums[b] += (
-                (tables[0, picks[i]] + tables[1, picks[i + 1]])
-                + (tables[2, picks[i + 2]] + tables[3, picks[i + 3]])
-            ) + (
-                (tables[4, picks[i + 4]] + tables[5, picks[i + 5]])
-                + (tables[6, picks[i + 6]] + tables[7, picks[i + 7]])
+            # A fair word is made on the spot, while the processor waits for its look-ups.
+            word = bits(block_key, first_draw + b) if odds == _HALF else words[b]
+            sizes[b] += _count_ones(word & used)
+            sums[b] += (_pair(tables, word, 0) + _pair(tables, word, 2)) + (
+                _pair(tables, word, 4) + _pair(tables, word, 6)
             )
 
 
+@kernel_with(inline="always")
+def _pair(tables: Floats, word: np.uint64, byte: int) -> float:
+    """The sum that two neighbouring bytes of `word` pick."""
+    first = (word >> np.uint64(8 * byte)) & np.uint64(255)
+    second = (word >> np.uint64(8 * byte + 8)) & np.uint64(255)
+    return tables[np.uint64(256 * byte) + first] + tables[np.uint64(256 * byte + 256) + second]
+
+
 @kernel
-def _draw_words(key: Key, first_draw: int, odds: int, words: np.ndarray) -> None:
+def _draw_biased_words(key: Key, first_draw: int, odds: int, words: np.ndarray) -> None:
     """Words whose bits are 1 with probability ``odds / 2**_DIGITS``.
 
     From the last binary digit to the first: OR with a fair bit turns p into (1 + p)/2, and AND
-    turns it into p/2. A half takes one word.
+    turns it into p/2.
     """
     for b in range(words.size):
         words[b] = 0
     for digit in range(_DIGITS):
-        if odds & ((2 << digit) - 1):
-            stream, one = bits(key, digit), (odds >> digit) & 1
-            for b in range(words.size):
-                fair = bits(stream, first_draw + b)
-                words[b] = words[b] | fair if one else words[b] & fair
+        stream, one = bits(key, digit), (odds >> digit) & 1
+        for b in range(words.size):
+            fair = bits(stream, first_draw + b)
+            words[b] = words[b] | fair if one else words[b] & fair
 
 
 @kernel

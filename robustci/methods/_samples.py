@@ -81,6 +81,8 @@ class Samples:
         sizes = self.sizes
         if sizes.size == 1:
             return np.array([function(int(sizes[0]) or 1)])
+        if self.starts is None:
+            return np.full(sizes.size, function(len(self.values)))
         counts = sizes.astype(np.int64)
         present = np.flatnonzero(np.bincount(counts))
         table = np.empty(present[-1] + 1 if present.size else 0)

@@ -19,7 +19,7 @@ KEY = stream(0)
 def membership(n, n_draws):
     """The matrix of 0 and 1 that `random_subsets` never builds."""
     with np.errstate(over="ignore"):
-        words = [bits(bits(bits(KEY, i // 64), 23), np.arange(n_draws)) for i in range(n)]
+        words = [bits(bits(KEY, i // 64), np.arange(n_draws)) for i in range(n)]
     return np.array([(word >> np.uint64(i % 64)) & np.uint64(1) for i, word in enumerate(words)]).T
 
 

@@ -123,8 +123,10 @@ def slow_subweibull_radius(n, alpha, shape):
     def radius(parameters):
         rate, c, share = np.exp(np.minimum(parameters, 50))
         cap = np.log1p(n / (min(share, 0.9) * alpha)) ** (1 / shape)
+        if rate * cap > 600:
+            return np.inf
         at = np.append(z, cap)
-        g = np.expm1(np.minimum(rate * np.minimum(at, cap), 600)) - rate * at
+        g = np.expm1(rate * np.minimum(at, cap)) - rate * at
         k = c + max(0, (g - c * np.expm1(np.abs(at) ** shape)).max())
         return (n * np.log1p(k) - np.log((1 - min(share, 0.9)) * alpha)) / (n * rate)
 
