@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from robustci._compile import kernel_with
 from robustci._random import bits, uniform
+from robustci.bounds.subsets import count_ones
 
 #: Where the tail of a ziggurat of 256 layers starts (Marsaglia and Tsang 2000).
 _TAIL = 3.6541528853610088
@@ -59,22 +60,25 @@ def _normal_at_edge(word: np.uint64) -> float:
         word = bits(word, 1)
 
 
-@kernel_with(forceinline=False)
+@kernel_with(forceinline=True)
 def gamma(key: np.uint64, counter: int, shape: float) -> float:
-    """A gamma draw of scale 1, by the squeeze of Marsaglia and Tsang (2000)."""
-    key = bits(key, counter)
-    boost = uniform(key, 3) ** (1 / shape) if shape < 1 else 1.0
+    """A gamma draw of scale 1, by the method of Marsaglia and Tsang (2000)."""
     d = shape + 2 / 3 if shape < 1 else shape - 1 / 3
-    c = 1 / math.sqrt(9 * d)
-    while True:
-        z, u = normal(key, 0), uniform(key, 1)
-        root = 1 + c * z
-        v, square = root * root * root, z * z
-        if v > 0 and (
-            u < 1 - 0.0331 * square * square or math.log(u) < square / 2 + d * (1 - v + math.log(v))
-        ):
-            return d * v * boost
+    y, u = normal(key, 2 * counter) / math.sqrt(9 * d), uniform(key, 2 * counter + 1)
+    # The log of the chance to accept is 3d times what log(1 + y) has beyond its cubic, which is at
+    # least -y⁴ / (4 min(1, 1 + y)). That settles most draws with no logarithm.
+    if shape >= 1 and u * min(1.0, 1 + y) > 0.75 * d * (y * y) * (y * y):
+        return d * (1 + y) * (1 + y) * (1 + y)
+    key = bits(key, 2 * counter + 1)
+    return _gamma_at_edge(key, d, y, u) * (uniform(key, 3) ** (1 / shape) if shape < 1 else 1.0)
+
+
+@kernel_with(forceinline=False)
+def _gamma_at_edge(key: np.uint64, d: float, y: float, u: float) -> float:
+    while y <= -1 or math.log1p(-u) >= 3 * d * (math.log1p(y) - y + y * y / 2 - y**3 / 3):
         key = bits(key, 2)
+        y, u = normal(key, 0) / math.sqrt(9 * d), uniform(key, 1)
+    return d * (1 + y) * (1 + y) * (1 + y)
 
 
 @kernel_with(forceinline=True)
@@ -86,11 +90,27 @@ def beta(key: np.uint64, counter: int, a: float, b: float) -> float:
 
 @kernel_with(forceinline=False)
 def binomial(key: np.uint64, counter: int, n: float, p: float) -> float:
-    """A binomial draw: by inversion for a small mean, else by Hörmann's (1993) BTRS."""
+    """A binomial draw: by bits or inversion if it is small, else by Hörmann's (1993) BTRS."""
     key = bits(key, counter)
+    if 0 < n <= 128 and 0 < p < 1:
+        half = int(n) >> 1 if n > 64 else 0
+        return _by_bits(key, int(n) - half, p) + (_by_bits(~key, half, p) if half else 0.0)
     rare = min(p, 1 - p)
     count = _by_inversion(key, n, rare) if n * rare < 10 else _by_rejection(key, n, rare)
     return count if p <= 0.5 else n - count
+
+
+@kernel_with(forceinline=True)
+def _by_bits(key: np.uint64, n: int, p: float) -> float:
+    """Compare up to 64 uniform numbers with `p` at once, one binary digit at a time."""
+    tied, below = np.uint64(2**64 - 1) >> np.uint64(64 - n), np.uint64(0)
+    digits, place = np.uint64(p * 2.0**64), 0
+    # Eight digits settle nearly all, and a loop that usually has one length is predicted.
+    while place < 8 or (tied and place < 64):
+        digit = np.uint64(0) - ((digits >> np.uint64(63 - place)) & np.uint64(1))
+        differs = bits(key, place) & tied
+        below, tied, place = below | (differs & digit), tied ^ differs, place + 1
+    return float(count_ones(below))
 
 
 @kernel_with(forceinline=False)

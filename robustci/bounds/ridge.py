@@ -32,22 +32,22 @@ def ridge_update(root: _Array, theta: _Array, x: _Array, y: float, work: _Array)
     """
     d, gain, image = theta.size, work[0], work[1]
     residual, leverage = y, 0.0
-    for j in range(d):
-        image[j] = 0.0
     for i in range(d):
-        value = x[i]
-        residual -= value * theta[i]
-        for j in range(d):
-            image[j] += value * root[i, j]
-    for j in range(d):
-        leverage += image[j] * image[j]
+        residual -= x[i] * theta[i]
+    # Two sums at a time hide each other's latency. With an odd d, the last one is done twice.
+    for pair in range((d + 1) >> 1):
+        j, k, first, second = 2 * pair, min(2 * pair + 1, d - 1), 0.0, 0.0
+        for i in range(d):
+            first, second = first + x[i] * root[i, j], second + x[i] * root[i, k]
+        image[j], image[k] = first, second
+        leverage += first * first + second * second * (k > j)
     step, shrink = residual / (1 + leverage), 1 / (1 + leverage + math.sqrt(1 + leverage))
-    for i in range(d):
-        value = 0.0
-        for j in range(d):
-            value += root[i, j] * image[j]
-        gain[i] = value
-        theta[i] += value * step
+    for pair in range((d + 1) >> 1):
+        j, k, first, second = 2 * pair, min(2 * pair + 1, d - 1), 0.0, 0.0
+        for i in range(d):
+            first, second = first + root[j, i] * image[i], second + root[k, i] * image[i]
+        gain[j], gain[k] = first, second
+        theta[j], theta[k] = theta[j] + first * step, theta[k] + second * step
     for i in range(d):
         value = shrink * gain[i]
         for j in range(d):
@@ -58,18 +58,29 @@ def ridge_update(root: _Array, theta: _Array, x: _Array, y: float, work: _Array)
 @kernel
 def project(vector: _Array, columns: _Array, out: _Array) -> None:
     """``out = vector @ columns``, in an order that vectorises and rounds the same everywhere."""
-    d = vector.size
+    last = vector.size - 1
     for k in range(out.size):
         out[k] = 0.0
-    for i in range(0, d - 3, 4):
-        a, b, c, e = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
-        p, q, r, s = columns[i], columns[i + 1], columns[i + 2], columns[i + 3]
+    for i in range(0, last + 1, 6):
+        # Six rows a pass. Past the end, the last row stands in with a weight of 0.
+        at = (
+            i,
+            min(i + 1, last),
+            min(i + 2, last),
+            min(i + 3, last),
+            min(i + 4, last),
+            min(i + 5, last),
+        )
+        a, b, c = vector[i], vector[at[1]] * (i < last), vector[at[2]] * (i + 1 < last)
+        d, e, f = (
+            vector[at[3]] * (i + 2 < last),
+            vector[at[4]] * (i + 3 < last),
+            vector[at[5]] * (i + 4 < last),
+        )
+        p, q, r = columns[i], columns[at[1]], columns[at[2]]
+        s, t, u = columns[at[3]], columns[at[4]], columns[at[5]]
         for k in range(out.size):
-            out[k] += (a * p[k] + b * q[k]) + (c * r[k] + e * s[k])
-    for i in range(d - d % 4, d):
-        a, p = vector[i], columns[i]
-        for k in range(out.size):
-            out[k] += a * p[k]
+            out[k] += (a * p[k] + b * q[k] + c * r[k]) + (d * s[k] + e * t[k] + f * u[k])
 
 
 @kernel

@@ -86,7 +86,7 @@ def _add_subsets(
         for b in range(sums.size):
             # A fair word is made on the spot, while the processor waits for its look-ups.
             word = bits(block_key, first_draw + b) if odds == _HALF else words[b]
-            sizes[b] += _count_ones(word & used)
+            sizes[b] += count_ones(word & used)
             sums[b] += (_pair(tables, word, 0) + _pair(tables, word, 2)) + (
                 _pair(tables, word, 4) + _pair(tables, word, 6)
             )
@@ -117,7 +117,7 @@ def _draw_biased_words(key: Key, first_draw: int, odds: int, words: np.ndarray) 
 
 
 @kernel
-def _count_ones(word: np.uint64) -> int:
+def count_ones(word: np.uint64) -> int:
     """LLVM knows this idiom, and emits the processor's own instruction where there is one."""
     word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
     pairs = np.uint64(0x3333333333333333)

@@ -133,6 +133,8 @@ def truncation_expiry(value: float, n: int, order: float, bound: float) -> float
 @kernel
 def moment_rate(n: int, log_term: float, order: float, bound: float) -> float:
     """``u^(1/p) (L/n)^((p-1)/p)``, the rate of every estimator that knows only a moment."""
+    if order == 2:  # A policy asks in every round, and a root is several times as fast.
+        return math.sqrt(bound) * math.sqrt(log_term / n)
     return bound ** (1 / order) * (log_term / n) ** ((order - 1) / order)
 
 

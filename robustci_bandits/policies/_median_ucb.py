@@ -10,7 +10,7 @@ from robustci._compile import kernel_with
 from robustci.bounds.blocks import block_count, median_of_means_radius
 from robustci_bandits.policies._quantile import kth_largest
 from robustci_bandits.policies.base import Policy
-from robustci_bandits.policies.tally import Counts, Reals, Tally, best, compiled, history
+from robustci_bandits.policies.tally import Counts, Reals, Tally, best, compiled, history, inlined
 
 
 class MedianState(NamedTuple):
@@ -46,7 +46,7 @@ class MedianUCB(Policy):
         k = block_count(log_term)
         least = 2 * k
         radius = median_of_means_radius(least, log_term, state.order, state.bound)
-        radius *= math.sqrt(least) if state.order == 2 else least ** (1 - 1 / state.order)
+        radius *= at_moment_rate(least, state.order)
         for arm in range(tally.scores.size):
             n, blocks = tally.pulls[arm], state.blocks[arm]
             if n < least:
@@ -64,7 +64,13 @@ class MedianUCB(Policy):
         n = tally.pulls[arm]
         row = history(tally, arm)[n - 1]
         row[0], row[1] = tally.sums[arm, 0], tally.sums[arm, 1]
-        state.decay[arm] = 1 / math.sqrt(n) if state.order == 2 else n ** (1 / state.order - 1)
+        state.decay[arm] = 1 / at_moment_rate(n, state.order)
+
+
+@inlined
+def at_moment_rate(x: float, order: float) -> float:
+    """``x^((p-1)/p)``: how a radius falls with the pulls, and grows with the log term."""
+    return math.sqrt(x) if order == 2 else math.exp(math.log(x) * (1 - 1 / order))
 
 
 @kernel_with(forceinline=False)

@@ -10,7 +10,7 @@ from robustci.bounds.ridge import project, ridge_update
 from robustci_bandits.policies.base import BasePolicy, require_state
 from robustci_bandits.policies.tally import Reals, Tally, best, inlined
 
-LOG_DET, _LEVERAGE, _RESIDUAL = range(3)
+LOG_DET, _LEVERAGE, _RESIDUAL, _ARM, _SCALE = range(5)
 #: The rounds after which fixed arms get their fits and widths afresh, so that they cannot drift.
 _REFRESH = 256
 
@@ -19,12 +19,12 @@ class Fit(NamedTuple):
     root: Reals  # V⁻¹ = root @ root.T
     theta: Reals
     work: Reals
-    notes: Reals  # log det(V / λ), and the leverage and the residual of the latest row.
+    notes: Reals  # log det(V / λ), then what `most_optimistic` needs of the latest row.
 
 
 def new_fit(policy: BasePolicy, d: int, ridge: float) -> Fit:
     require_state(d * d, policy, "Pass fewer features.")
-    return Fit(np.eye(d) / math.sqrt(ridge), np.zeros(d), np.zeros((2, d)), np.zeros(3))
+    return Fit(np.eye(d) / math.sqrt(ridge), np.zeros(d), np.zeros((2, d)), np.zeros(5))
 
 
 @inlined
@@ -38,19 +38,24 @@ def learn(fit: Fit, tally: Tally, arm: int, reward: float) -> None:
 def most_optimistic(fit: Fit, tally: Tally, radius: float) -> int:
     """The arm with the highest ``xᵀθ + radius * sqrt(xᵀV⁻¹x)``."""
     fitted, squares, products = tally.spare[0], tally.spare[1], tally.spare[2]
-    leverage = fit.notes[_LEVERAGE]
+    notes, leverage = fit.notes, fit.notes[_LEVERAGE]
     # A row of high leverage would cancel most of some widths.
     if tally.fixed and tally.t % _REFRESH and leverage <= 1:
-        project(fit.work[0], tally.columns, products)
-        shrink = 1 / (1 + leverage)
-        step = fit.notes[_RESIDUAL] * shrink
-        for arm in range(fitted.size):
-            fitted[arm] += step * products[arm]
-            squares[arm] -= shrink * products[arm] * products[arm]
+        # The products are each arm's with V⁻¹x. If the same x comes again, they have only shrunk.
+        if notes[_ARM] != tally.last:
+            project(fit.work[0], tally.columns, products)
+            notes[_ARM], notes[_SCALE] = tally.last, 1.0
+        scale, shrink = notes[_SCALE], 1 / (1 + leverage)
+        notes[_SCALE] = scale * shrink
+        step, loss = notes[_RESIDUAL] * shrink * scale, shrink * scale * scale
     else:
         _compute(fit.root, fit.theta, tally.columns, tally.spare, fit.work[1])
+        notes[_ARM], step, loss = -1, 0.0, 0.0
     for arm in range(fitted.size):
-        tally.scores[arm] = fitted[arm] + radius * math.sqrt(abs(squares[arm]))
+        product = products[arm]
+        fitted[arm] = mean = fitted[arm] + step * product
+        squares[arm] = square = squares[arm] - loss * product * product
+        tally.scores[arm] = mean + radius * math.sqrt(abs(square))
     return best(tally)
 
 

@@ -111,11 +111,23 @@ class Giro(Policy):
 def _resample(rewards: Reals, a: int, key: np.uint64) -> float:
     n, total = len(rewards), 0.0
     size = (2 * a + 1) * n
-    for i in range(size):
-        pick = below(key, i, size)
-        # Products, where a branch would be mispredicted half the time.
-        total += rewards[np.uint64(min(pick, n - 1)), 0] * (pick < n) + (pick >= size - a * n)
+    if size > 2**12:
+        for i in range(size):
+            total += _padded(rewards, a, below(key, i, size))
+        return total / size
+    for i in range((size + 1) // 2):  # Half a word is plenty to choose among so few.
+        word = bits(key, i)
+        first, second = np.int64(word >> np.uint64(32)), np.int64(word & np.uint64(2**32 - 1))
+        pair = _padded(rewards, a, second * size >> 32) * (2 * i + 1 < size)
+        total += _padded(rewards, a, first * size >> 32) + pair
     return total / size
+
+
+@inlined
+def _padded(rewards: Reals, a: int, pick: int) -> float:
+    """The rewards, then zeros, then ones. A branch would be mispredicted half the time."""
+    n = len(rewards)
+    return rewards[np.uint64(min(pick, n - 1)), 0] * (pick < n) + (pick >= (a + 1) * n)
 
 
 @inlined

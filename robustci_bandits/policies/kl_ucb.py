@@ -9,11 +9,17 @@ import numpy as np
 from robustci._compile import kernel_with
 from robustci.bounds.kl import binary_entropy, cross_entropy, kl_upper
 from robustci_bandits.policies.base import Policy
-from robustci_bandits.policies.tally import Reals, Tally, best, compiled
+from robustci_bandits.policies.tally import Counts, Reals, Tally, best, compiled, inlined
+
+_UNTIL, _LOG_T, _RIVAL, _LOG_RIVAL, _LOG_REST = range(5)
+#: Shortcuts leave close calls, and indexes at which log(1 - q) loses its digits, to the solver.
+_SLACK, _NEAR_ONE = 1 + 1e-6, 1 - 1e-9
 
 
 class KLUCBState(NamedTuple):
     entropy: Reals
+    known: Reals  # The index as last solved for: a guess at which arm to solve for first.
+    lead: Reals
 
 
 @dataclass(frozen=True)
@@ -38,37 +44,69 @@ class KLUCB(Policy):
         return 0.0, 1.0
 
     def init(self, n_arms: int) -> KLUCBState:
-        return KLUCBState(np.zeros(n_arms))
+        return KLUCBState(np.zeros(n_arms), np.zeros(n_arms), np.zeros(5))
 
     @staticmethod
     @compiled
     def select(state: KLUCBState, tally: Tally) -> int:
-        log_t, last = math.log(max(tally.t, 1)), tally.last
-        # One index is enough to rule out most of the others, with no logarithm for each.
-        bar = (
-            0.0
-            if tally.live
-            else _index(tally.means[last], state.entropy[last], tally.pulls[last], log_t)
-        )
-        inside = min(max(bar, 1e-300), 1 - 1e-9)
-        log_bar, log_rest = math.log(inside), math.log(1 - inside)
-        for arm in range(tally.scores.size):
-            mean, entropy, n = tally.means[arm], state.entropy[arm], tally.pulls[arm]
-            divergence = cross_entropy(mean, log_bar, log_rest) - entropy
-            if arm == last and not tally.live:
-                tally.scores[arm] = bar
-            elif mean >= min(bar, inside) or n * (divergence - 1e-12) <= log_t * (1 + 1e-6):
-                tally.scores[arm] = _index(mean, entropy, n, log_t)
-            else:
-                tally.scores[arm] = -math.inf
-        return best(tally)
+        lead, last, scores = state.lead, tally.last, tally.scores
+        if tally.t < lead[_UNTIL] and not _is_within(state, tally, last):
+            return last
+        log_t = math.log(max(tally.t, 1))
+        _score(state, tally.means, tally.pulls, log_t, -1, tally.live, scores)
+        choice, lead[_UNTIL] = best(tally), 0
+        if choice == last and tally.t > 16 and not tally.live:
+            # As in UCB1: bound the other arms' indexes for some rounds ahead.
+            until = tally.t + min(tally.t >> 4, 64)
+            rival = _score(state, tally.means, tally.pulls, math.log(until), last, False, scores)
+            if 0 < rival < _NEAR_ONE and tally.pulls[last]:
+                lead[_UNTIL], lead[_LOG_T], lead[_RIVAL] = until, log_t, rival
+                lead[_LOG_RIVAL], lead[_LOG_REST] = math.log(rival), math.log(1 - rival)
+        return choice
 
     @staticmethod
     @compiled
     def update(state: KLUCBState, tally: Tally, arm: int, reward: float) -> None:
         state.entropy[arm] = binary_entropy(tally.means[arm])
+        # A reward moves the index much as it would move a mean.
+        known = min(state.known[arm], 1.0)
+        state.known[arm] = known + (reward - known) / (1 + tally.pulls[arm])
+
+
+@inlined
+def _is_within(state: KLUCBState, tally: Tally, arm: int) -> bool:
+    """Whether the arm's index may have fallen to the bound on its rivals'."""
+    lead, mean = state.lead, tally.means[arm]
+    divergence = cross_entropy(mean, lead[_LOG_RIVAL], lead[_LOG_REST]) - state.entropy[arm]
+    return mean <= lead[_RIVAL] and tally.pulls[arm] * (divergence + 1e-12) * _SLACK >= lead[_LOG_T]
 
 
 @kernel_with(forceinline=False)
-def _index(mean: float, entropy: float, n: int, log_t: float) -> float:
-    return kl_upper(mean, entropy, log_t / n) if n else math.inf
+def _score(
+    state: KLUCBState, means: Reals, pulls: Counts, log_t: float, skip: int, every: bool, out: Reals
+) -> float:
+    """Fill `out` with the indexes of all arms but `skip`, and return the highest.
+
+    Unless `every` one is wanted, an arm gets -inf if it cannot reach the highest so far. That
+    test takes no logarithm, and rules out most arms.
+    """
+    top, leader, bar, log_bar, log_rest = -math.inf, -1, 0.0, 0.0, 0.0
+    first, entropy, known = 0, state.entropy, state.known
+    for arm in range(out.size):
+        first = arm if arm != skip and (first == skip or known[arm] > known[first]) else first
+    for turn in range(out.size):
+        arm = first if turn == 0 else 0 if turn == first else turn
+        mean, n = means[arm], pulls[arm]
+        divergence = cross_entropy(mean, log_bar, log_rest) - entropy[arm]
+        if arm == skip or (mean < bar and n * (divergence - 1e-12) > log_t * _SLACK):
+            out[arm] = -math.inf
+        elif leader >= 0 and mean == means[leader] and n == pulls[leader]:
+            known[arm] = out[arm] = top
+        else:
+            known[arm] = out[arm] = kl_upper(mean, entropy[arm], log_t / n) if n else math.inf
+            if out[arm] > top:
+                top, leader = out[arm], arm
+                if top > 0 and not every:
+                    bar = min(top, _NEAR_ONE)
+                    log_bar, log_rest = math.log(bar), math.log(1 - bar)
+    return top

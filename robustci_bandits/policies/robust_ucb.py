@@ -11,7 +11,7 @@ from robustci.assumptions import FiniteMoment, deduce
 from robustci.bounds.trimming import truncated_radius, truncation_expiry
 from robustci_bandits.policies._catoni_ucb import CatoniUCB
 from robustci_bandits.policies._heaps import pop, push
-from robustci_bandits.policies._median_ucb import MedianUCB
+from robustci_bandits.policies._median_ucb import MedianUCB, at_moment_rate
 from robustci_bandits.policies.base import BasePolicy, Policy
 from robustci_bandits.policies.tally import Counts, Reals, Tally, best, compiled, history
 
@@ -22,6 +22,7 @@ _NEVER = 2 * math.log(2.0**63)
 class TruncatedState(NamedTuple):
     order: float
     bound: float
+    first_radius: float  # For one reward, at a log term of 1.
     log_term: Reals  # Its value, and the lowest at which some reward expires.
     kept: Reals  # The sum of the rewards kept.
     expiring: Counts  # The size of the arm's heap, of the log terms at which they are dropped.
@@ -88,7 +89,8 @@ class RobustUCB(Policy):
     def init(self, n_arms: int) -> TruncatedState:
         return TruncatedState(
             *self._moment(),
-            log_term=np.array([0.0, np.inf]),
+            first_radius=truncated_radius(1, 1.0, *self._moment()),
+            log_term=np.array([1.0, np.inf]),
             kept=np.zeros(n_arms),
             expiring=np.zeros(n_arms, np.int64),
             estimate=np.full(n_arms, np.inf),
@@ -103,8 +105,7 @@ class RobustUCB(Policy):
     @staticmethod
     @compiled
     def select(state: TruncatedState, tally: Tally) -> int:
-        log_term = state.log_term[0]
-        growth = math.sqrt(log_term) if state.order == 2 else log_term ** (1 - 1 / state.order)
+        growth = at_moment_rate(state.log_term[0], state.order)
         for arm in range(tally.scores.size):
             tally.scores[arm] = state.estimate[arm] + growth * state.radius[arm]
         return best(tally)
@@ -115,7 +116,8 @@ class RobustUCB(Policy):
         n, rows = tally.pulls[arm], history(tally, arm)
         state.log_term[0] = log_term = 2 * math.log(max(tally.t, 2))
         # The level only falls as t grows, so each reward is kept until a log term of its own.
-        expiry = truncation_expiry(reward, n, state.order, state.bound)
+        small = _NEVER * max(reward * reward, 1.0) <= state.bound * n
+        expiry = math.inf if small else truncation_expiry(reward, n, state.order, state.bound)
         if expiry >= log_term:
             state.kept[arm] += reward
             if expiry < _NEVER:
@@ -123,7 +125,7 @@ class RobustUCB(Policy):
                 state.expiring[arm] += 1
                 state.log_term[1] = min(state.log_term[1], expiry)
         state.estimate[arm] = state.kept[arm] / n
-        state.radius[arm] = truncated_radius(n, 1.0, state.order, state.bound)
+        state.radius[arm] = state.first_radius / at_moment_rate(n, state.order)
         if state.log_term[1] >= log_term:
             return
 

@@ -202,15 +202,28 @@ def best(tally: Tally) -> int:
             rivals += scores[arm] >= guess
         if rivals == 1:
             return tally.last
-        choice, top, rivals = 0, -math.inf, 0
-        for arm in range(scores.size):
-            if scores[arm] > top:
-                choice, top = arm, scores[arm]
-        for arm in range(scores.size):
-            rivals += scores[arm] == top
-        if rivals == 1:
+        choice = _sole_highest(scores)
+        if choice >= 0:
             return choice
     return _settle(tally.key, scores, tally.pulls, tally.pending, tally.available, tally.priority)
+
+
+@inlined
+def _sole_highest(scores: Reals) -> int:
+    """The position of the highest score, or -1 if it is tied. Both passes vectorise."""
+    word = np.int64(-(2**63) + 1)
+    for arm in range(scores.size):
+        word = max(word, _ordered(np.float64(scores[arm]).view(np.int64)))
+    top, found = np.int64(_ordered(word)).view(np.float64), 0
+    for arm in range(scores.size):
+        found += arm + 2**40 if scores[arm] == top else 0
+    return found - 2**40 if found >> 40 == 1 else -1
+
+
+@inlined
+def _ordered(word: np.int64) -> np.int64:
+    """From the bits of a float to an integer that sorts as the float does, and back."""
+    return word ^ ((word >> 63) & (2**63 - 1))
 
 
 @entry_with(forceinline=False)

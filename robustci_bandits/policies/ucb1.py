@@ -66,7 +66,8 @@ class UCB1(Policy):
         for arm in range(tally.scores.size):
             tally.scores[arm] = tally.means[arm] + growth * state.radius[arm]
         choice = best(tally)
-        if not tally.live:
+        lead[_UNTIL] = 0
+        if choice == tally.last and not tally.live:
             # While this arm is played, the others' indexes only creep up with log t. Bounding them
             # for some rounds ahead lets most rounds end in the one comparison above.
             rounds = min(tally.t >> 4, 64)

@@ -55,7 +55,9 @@ def test_normal_draws_are_right_in_the_tails():
     [
         stats.bernoulli(0.1, loc=3),
         stats.binom(12, 0.8),
-        stats.binom(40, 0.3),
+        stats.binom(101, 0.3),
+        stats.binom(140, 0.1),
+        stats.binom(900, 0.998),
         stats.binom(5000, 0.6),
         stats.rv_discrete(values=([-3, 0, 1, 7], [0.2, 0.499, 0.3, 0.001])),
         stats.rv_discrete(values=([0, 5], [0.75, 0.25]))(loc=2),
