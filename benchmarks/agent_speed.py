@@ -13,7 +13,7 @@ import robustci as rci
 import robustci_bandits as rb
 from benchmarks import bandit_linear_baselines
 from benchmarks.bandit_baselines import baseline_for
-from benchmarks.bandit_speed import BOUNDED, LINEAR, UNBOUNDED, label
+from benchmarks.bandit_speed import BOUNDED, LINEAR, MEAN_CI, UNBOUNDED, label
 from benchmarks.harness import Row
 
 NUMPY = "NumPy, one run"
@@ -91,9 +91,9 @@ def rows() -> Iterator[Row]:
         yield row(rb.BetaThompson(), "river", beta, coins[: 3000 if n_arms == 5 else 1000])
         for policy in [*UNBOUNDED, *BOUNDED]:
             yield row(policy, NUMPY, functools.partial(in_numpy, policy), rewards)
-        # It plays in plain Python, and takes any interval where the baseline knows one formula.
-        general = rb.UCB("hoeffding", rci.SubGaussian(1))
-        yield row(general, NUMPY, functools.partial(in_numpy, rb.UCB1(1)), rewards, target=0.25)
+        general = rb.UCB("gaffke", rci.Bounded(0, 1))
+        peer = functools.partial(in_numpy, general)
+        yield row(general, MEAN_CI, peer, rewards_of(n_arms, 1500), target=1)
 
     for n_arms, d in [(10, 4), (300, 16)]:
         rng = np.random.default_rng(0)

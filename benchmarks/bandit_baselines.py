@@ -8,6 +8,8 @@ import math
 
 import numpy as np
 
+import robustci as rci
+
 
 class Baseline:
     def __init__(self, policy, runs, n_arms, horizon, rng):
@@ -272,6 +274,30 @@ class CatoniUCB(WithHistory):
                 centre += np.add.reduceat(np.copysign(np.log(factor), y), starts) / slope
             bound = centre + 2 * np.sqrt(v * log_term / n)
             self.bound[rows, arms] = np.where(n < 4 * log_term, 1e9 - n, bound)
+
+    def scores(self, t):
+        return self.bound
+
+
+class UCB(WithHistory):
+    """A call to `mean_ci` for the arm played, and for every arm when the error halves."""
+
+    def setup(self):
+        super().setup()
+        self.bound, self.alpha = np.zeros(self.shape), 0.25
+
+    def learn(self, at, n, x, t):
+        super().learn(at, n, x, t)
+        if (1 + t) * self.alpha > 1:
+            self.alpha, at = self.alpha / 2, np.nonzero(self.n)
+        for run, arm in zip(*at, strict=True):
+            self.bound[run, arm] = rci.mean_ci(
+                self.history[run, arm, : int(self.n[run, arm])],
+                assume=self.policy.assume,
+                method=self.policy.method,
+                confidence_level=1 - self.alpha,
+                alternative="less",
+            ).high
 
     def scores(self, t):
         return self.bound

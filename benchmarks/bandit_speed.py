@@ -18,6 +18,7 @@ from benchmarks.bandit_baselines import baseline_for
 from benchmarks.harness import Row
 
 NUMPY = "NumPy across runs"
+MEAN_CI = "a loop over mean_ci"
 UNBOUNDED = [
     rb.UCB1(1),
     rb.GaussianThompson(1),
@@ -33,6 +34,11 @@ UNBOUNDED = [
 ]
 BOUNDED = [rb.BetaThompson(), rb.KLUCB()]
 LINEAR = [rb.OFUL(1, 10), rb.LinearThompson(1), rb.LinearBootstrapUCB(1, 10)]
+NOISES = {
+    "normal": stats.norm,
+    "t(2.2)": functools.partial(stats.t, 2.2),
+    "gennorm(1.5)": functools.partial(stats.gennorm, 1.5),
+}
 
 
 class Problem(NamedTuple):
@@ -56,16 +62,13 @@ def problem(kind: str, runs: int, n_arms: int) -> Problem:
         if kind == "Bernoulli":
             coins = rng.random((horizon, runs))
             return lambda t, arm: 1.0 * (coins[t] < chances[rows, arm])
-        draw = rng.standard_normal if kind == "normal" else functools.partial(rng.standard_t, 2.2)
-        noise = draw((horizon, runs))
+        noise = NOISES[kind](0).rvs((horizon, runs), rng)
         return lambda t, arm: means[rows, arm] + noise[t]
 
-    laws = {
-        "normal": stats.norm(means),
-        "t(2.2)": stats.t(2.2, means),
-        "Bernoulli": stats.bernoulli(chances),
-    }
-    return Problem(rb.Arms(laws.get(kind, list(data))), payer, runs)
+    if kind.startswith("resampled"):
+        return Problem(rb.Arms(list(data)), payer, runs)
+    law = stats.bernoulli(chances) if kind == "Bernoulli" else NOISES[kind](means)
+    return Problem(rb.Arms(law), payer, runs)
 
 
 def linear_problem(kind: str, runs: int, n_arms: int, d: int) -> Problem:
@@ -171,6 +174,11 @@ def rows() -> Iterator[Row]:
             target = 3 if isinstance(policy, rb.OFUL) else 2
             yield row(kind, linear_problem(kind, runs, 100, 10), policy, horizon, target)
         yield row("normal", linear_problem("normal", runs // 5 + 4, 700, 24), policy, horizon // 2)
+
+    for policy in UNBOUNDED[:3]:  # SciPy draws this law for us too.
+        yield row("gennorm(1.5)", problem("gennorm(1.5)", 200, 5), policy, 2000)
+    general, kind = rb.UCB("gaffke", rci.Bounded(0, 1)), "resampled ratings"
+    yield row(kind, problem(kind, 6, 5), general, 1500, 1, MEAN_CI)
 
     for runs, n_arms, horizon in [(200, 5, 2000), (300, 7, 30_000), (20, 150, 20_000)]:
         case = problem("normal", runs, n_arms)

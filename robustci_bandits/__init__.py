@@ -1,7 +1,7 @@
 """Bandit policies built on robustci's bounds, a simulator, and live agents."""
 
 from robustci_bandits import plots, theory
-from robustci_bandits.agent import Agent, LinearAgent, load_agent
+from robustci_bandits.agent import Agent, load_agent
 from robustci_bandits.environments import papers
 from robustci_bandits.environments.arms import Arms
 from robustci_bandits.environments.checks import (
@@ -10,6 +10,7 @@ from robustci_bandits.environments.checks import (
     check_truncated_non_positive,
 )
 from robustci_bandits.environments.linear import LinearArms
+from robustci_bandits.linear_agent import LinearAgent
 from robustci_bandits.policies.adar_ucb import AdaRUCB
 from robustci_bandits.policies.auto import AutoPolicy
 from robustci_bandits.policies.base import LinearPolicy, Policy

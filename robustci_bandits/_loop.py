@@ -228,5 +228,5 @@ class Pace:
         """Call this after each call that used all its rounds."""
         stop_if_cancelled()
         before, self._since = self._since, time.perf_counter()
-        factor = min(0.05 / (self._since - before + 1e-9), 4)
+        factor = min(0.02 / (self._since - before + 1e-9), 4)
         self.rounds = min(max(int(self.rounds * factor), 1), 2**20)

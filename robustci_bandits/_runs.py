@@ -70,7 +70,9 @@ class Job:
                 world.stock[arm, : block.size] = block
                 world.window[arm] = first, first + block.size
             elif status == _loop.NEEDS_SCENES:
-                columns, offsets = env._next_scenes(world.keys[row], runs[row], t)
+                columns, offsets = env._next_scenes(
+                    world.keys[row], runs[row], t, policy.largest_feature()
+                )
                 means = offsets + env._laws.means
                 out["arm_mean"][row] += means[: horizon - t].sum(axis=0) / horizon
                 world = world._replace(

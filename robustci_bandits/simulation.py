@@ -17,6 +17,7 @@ from robustci._tasks import require_memory, run_tasks, thread_count
 from robustci._version import __version__
 from robustci_bandits._runs import Job
 from robustci_bandits.environments.base import Environment
+from robustci_bandits.environments.linear import LinearArms, checked_array
 from robustci_bandits.policies.base import LARGEST, BasePolicy, check_policy
 from robustci_bandits.policies.tally import Counts, pool_rows
 
@@ -199,6 +200,8 @@ def _check_match(
         raise TypeError(f"{label} needs arms with features. Pass LinearArms, or another policy.")
     if env.changing and not policy.linear:
         raise TypeError(f"{label} ignores features, and these arms change. Pass a linear policy.")
+    if isinstance(env, LinearArms) and not env.changing:
+        checked_array(env.features, "features", policy.largest_feature())
     low, high = policy.reward_range()
     if (low, high) != (-LARGEST, LARGEST):
         offsets = np.array([[-np.inf], [np.inf]]) if env.changing else env._offsets
@@ -231,7 +234,7 @@ def _tasks(
         work = horizon * (env.n_arms + 4) * max(env.n_features, 1)
         work *= 1 if policy.variant().is_compiled else 256
         size = max(-(-runs // 32), 2**20 // work)
-        size = max(min(size, 2**25 // work, 2**20 // (marks + env.n_arms)), 1)
+        size = max(min(size, 2**28 // work, 2**20 // (marks + env.n_arms)), 1)
         size = max(size, -(-runs * len(policies) // MAX_TASKS))
         tasks += [(index, range(run, min(run + size, runs))) for run in range(0, runs, size)]
     return tasks

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from robustci._compile import Floats, FloatsOut, Key, entry
+from robustci._compile import Floats, FloatsOut, Key, entry, kernel_with
 from robustci._random import below, bits, uniform
-from robustci_bandits._draws import beta, binomial, gamma, normal
+from robustci_bandits._draws import binomial, gamma, normal
 
 (
     OTHER,
@@ -28,7 +28,13 @@ from robustci_bandits._draws import beta, binomial, gamma, normal
     GUMBEL,
     PARETO,
     WEIBULL,
-) = range(17)
+    SKEW_NORMAL,
+    INVERSE_GAMMA,
+    GAMMA_RATIO,
+    LOG_LOGISTIC,
+    POISSON,
+    GEOMETRIC,
+) = range(23)
 
 
 @entry
@@ -39,7 +45,7 @@ def draw(family: int, law: Floats, table: Floats, key: Key, first: int, out: Flo
     atoms are followed there by their cumulative probabilities.
     """
     loc, scale, a, b = law[0], law[1], law[2], law[3]
-    if family in (NORMAL, LOGNORMAL, STUDENT):
+    if family in (NORMAL, LOGNORMAL, STUDENT, SKEW_NORMAL):
         for i in range(out.size):
             out[i] = normal(key, first + i)
     elif family == DATA:
@@ -62,12 +68,19 @@ def draw(family: int, law: Floats, table: Floats, key: Key, first: int, out: Flo
                 x = table[low]
             elif family == LOGNORMAL:
                 x = math.exp(a * x)
-            elif family == STUDENT:
-                x *= math.sqrt(a / (2 * gamma(second, n, a / 2)))
-            elif family == GAMMA:
-                x = gamma(second, n, a)
-            elif family == BETA:
-                x = beta(second, n, a, b)
+            elif family in (STUDENT, GAMMA, INVERSE_GAMMA, BETA, GAMMA_RATIO):
+                x = _from_gammas(family, second, n, a, b, x)
+            elif family == SKEW_NORMAL:
+                x = (a * abs(x) + normal(second, n)) / math.sqrt(1 + a * a)
+            elif family == POISSON:
+                count, mass = 0.0, math.exp(-a)
+                while x > mass > 0:
+                    x, count, mass = x - mass, count + 1, mass * (a / (count + 1))
+                x = count if mass > 0 else 0.0  # Rounding can leave a chance near 1e-16 over.
+            elif family == GEOMETRIC:
+                x = np.ceil(math.log(x) / math.log1p(-a))
+            elif family == LOG_LOGISTIC:
+                x = (x / (1 - x)) ** (1 / a)
             elif family == BINOMIAL:
                 x = binomial(second, n, a, b)
             elif family == CUT_NORMAL:
@@ -89,6 +102,18 @@ def draw(family: int, law: Floats, table: Floats, key: Key, first: int, out: Flo
         out[i] = loc + scale * out[i]
 
 
+@kernel_with(forceinline=True)
+def _from_gammas(family: int, key: np.uint64, n: int, a: float, b: float, z: float) -> float:
+    last = before = 0.0
+    for i in range(2 if family in (BETA, GAMMA_RATIO) else 1):  # One copy of `gamma` to compile.
+        last, before = gamma(key, 2 * n + i, b if i else a), last
+    if family == STUDENT:
+        return z * math.sqrt(a / last)
+    if family in (GAMMA, INVERSE_GAMMA):
+        return last if family == GAMMA else 1 / last
+    return before / (last + before * (family == BETA))
+
+
 def _cut_normal(a: Any, b: Any) -> tuple[Any, ...]:
     from scipy.special import ndtr
 
@@ -99,14 +124,19 @@ def _cut_normal(a: Any, b: Any) -> tuple[Any, ...]:
 _SCIPY: dict[str, Callable[..., tuple[Any, ...]]] = {
     "bernoulli": lambda p: (BERNOULLI, p),
     "beta": lambda a, b: (BETA, a, b) if np.all(np.minimum(a, b) >= 0.1) else (OTHER,),
+    "betaprime": lambda a, b: (GAMMA_RATIO, a, b),
     "binom": lambda n, p: (BINOMIAL, n, p) if np.all(n <= 1e9) else (OTHER,),
     "chi2": lambda df: (GAMMA, df / 2, 0, 2),
     "expon": lambda: (WEIBULL, 1),
+    "f": lambda dfn, dfd: (GAMMA_RATIO, dfn / 2, dfd / 2, dfd / dfn),
+    "fisk": lambda c: (LOG_LOGISTIC, c),
     "gamma": lambda a: (GAMMA, a),
     "genpareto": lambda c: (PARETO, 1 / c, 1, 1 / c) if np.all(abs(c) > 1e-3) else (OTHER,),
+    "geom": lambda p: (GEOMETRIC, p) if np.all(p < 1) else (OTHER,),
     "gumbel_l": lambda: (GUMBEL, 0, 0, -1),
     "gumbel_r": lambda: (GUMBEL,),
     "halfnorm": lambda: (CUT_NORMAL, 0, np.inf),
+    "invgamma": lambda a: (INVERSE_GAMMA, a),
     "invweibull": lambda c: (WEIBULL, -c),
     "laplace": lambda: (LAPLACE,),
     "logistic": lambda: (LOGISTIC,),
@@ -114,7 +144,10 @@ _SCIPY: dict[str, Callable[..., tuple[Any, ...]]] = {
     "lomax": lambda c: (PARETO, c, 1),
     "norm": lambda: (NORMAL,),
     "pareto": lambda b: (PARETO, b),
-    "t": lambda df: (STUDENT, df) if np.all(df < 1e9) else (OTHER,),
+    "poisson": lambda mu: (POISSON, mu) if np.all(mu <= 100) else (OTHER,),
+    "rayleigh": lambda: (WEIBULL, 2, 0, math.sqrt(2)),
+    "skewnorm": lambda a: (SKEW_NORMAL, a) if np.all(abs(a) < 1e100) else (OTHER,),
+    "t": lambda df: (STUDENT, df / 2) if np.all(df < 1e9) else (OTHER,),
     "truncnorm": _cut_normal,
     "uniform": lambda: (UNIFORM,),
     "weibull_max": lambda c: (WEIBULL, c, 0, -1),

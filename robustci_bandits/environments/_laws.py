@@ -72,7 +72,7 @@ class Laws:
             with np.errstate(over="ignore"):
                 draw(int(self.family[arm]), law, self.table, key, first, out)
             return out
-        size, together = {0: (128, 32), 128: (384, 8), 512: (1536, 2)}.get(
+        size, together = {0: (128, 32), 128: (384, 8), 512: (1536, 1)}.get(
             first, (LONGEST_BLOCK, 1)
         )
         start = run - run % together
@@ -94,11 +94,16 @@ class Laws:
         rows, column = np.minimum(runs, shape[0] - 1), min(arm - first, shape[1] - 1)
 
         def pick(values: dict[str, Any]) -> dict[str, Any]:
-            return {k: _as_table(v, population, shape)[rows, column] for k, v in values.items()}
+            return {
+                k: _as_table(v, population, shape)[rows, column] if np.ndim(v) else v
+                for k, v in values.items()
+            }
 
         if hasattr(law, "rvs"):
-            draws = law.dist.rvs(**pick(parameters(law)), size=(size, len(runs)), random_state=rng)
-            return np.asarray(draws, np.float64).T
+            given = pick(parameters(law))
+            loc, scale = given.pop("loc", 0), given.pop("scale", 1)  # SciPy is slow to broadcast.
+            draws = law.dist.rvs(**given, size=(size, len(runs)), random_state=rng)
+            return (loc + scale * np.asarray(draws, np.float64)).T
         try:  # SciPy has no public way to take one element of a new-style distribution.
             part = copy.deepcopy(law)
             part._update_parameters(**pick(law._original_parameters))

@@ -68,7 +68,7 @@ class Environment(abc.ABC):
         """Features (rows, d, K) and offsets (rows, K), with one row or one for each run."""
         return np.empty((1, 0, self.n_arms)), self._offsets
 
-    def _next_scenes(self, key: np.uint64, run: int, t: int) -> tuple[Reals, Reals]:
+    def _next_scenes(self, key: np.uint64, run: int, t: int, largest: float) -> tuple[Reals, Reals]:
         """As `_scenes`, with a row for each of the rounds from `t` on, for arms that change."""
         raise NotImplementedError
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from robustci import _checks
 from robustci._arrays import as_floats, position
+from robustci._compile import Floats, entry
 from robustci._populations import as_population
 from robustci_bandits.environments._laws import Laws, subkey
 from robustci_bandits.environments.base import Environment, common_runs, rows_of
@@ -83,26 +84,34 @@ class LinearArms(Environment):
     def _scenes(self, runs: range) -> tuple[Reals, Reals]:
         return rows_of(self._columns, runs), rows_of(self._offsets, runs)
 
-    def _next_scenes(self, key: np.uint64, run: int, t: int) -> tuple[Reals, Reals]:
+    def _next_scenes(self, key: np.uint64, run: int, t: int, largest: float) -> tuple[Reals, Reals]:
         size = min(max(2**16 // (self.n_arms * self.n_features), 1), 512)
         rng = np.random.default_rng(int(subkey(key, FEATURES, t)))
         name = f"features(rng, {size})"
-        features = checked_array(self.features(rng, size), name)
+        features = checked_array(self.features(rng, size), name, largest)
         if features.shape != (wanted := (size, self.n_arms, self.n_features)):
             raise ValueError(f"{name} has shape {features.shape}. Return the shape {wanted}.")
         return _columns_and_offsets(features, rows_of(self._thetas, range(run, run + 1)))
 
 
-def checked_array(x: Any, name: str) -> Reals:
-    """`x` in float64, if no value is missing or too large to square."""
+def checked_array(x: Any, name: str, largest: float = LARGEST) -> Reals:
+    """`x` in float64, if no value is missing or larger in size than `largest`."""
     values = as_floats(x, name)[0]
-    if values.size and not (values.min() >= -LARGEST and values.max() <= LARGEST):
-        index = int(np.argmin(abs(values) <= LARGEST))
+    if _count_beyond(values.ravel("K"), largest):
+        index = int(np.argmin(abs(values) <= largest))
         raise ValueError(
-            f"{position(name, index, values.shape)} is {values.flat[index]}. "
-            f"Pass finite numbers, of size at most {LARGEST:g}."
+            f"{position(name, index, values.shape)} is {values.flat[index]}. Pass finite numbers, "
+            f"rescaled if need be to a size of at most {largest:g}."
         )
     return values
+
+
+@entry
+def _count_beyond(values: Floats, largest: float) -> int:
+    count = 0
+    for i in range(values.size):
+        count += not abs(values[i]) <= largest
+    return count
 
 
 def _columns_and_offsets(features: Reals, thetas: Reals) -> tuple[Reals, Reals]:

@@ -7,12 +7,22 @@ import numpy as np
 
 from robustci._compile import kernel_with
 from robustci.bounds.ridge import project, ridge_update
-from robustci_bandits.policies.base import BasePolicy, require_state
+from robustci_bandits.policies.base import LARGEST, BasePolicy, LinearPolicy, require_state
 from robustci_bandits.policies.tally import Reals, Tally, best, inlined
 
 LOG_DET, _LEVERAGE, _RESIDUAL, _ARM, _SCALE = range(5)
 #: The rounds after which fixed arms get their fits and widths afresh, so that they cannot drift.
 _REFRESH = 256
+
+
+class RidgePolicy(LinearPolicy):
+    """A linear policy on a `Fit`."""
+
+    ridge: float
+
+    def largest_feature(self) -> float:
+        # A row's first update shrinks the root by its size, and would leave under four digits.
+        return min(1e12 * math.sqrt(self.ridge), LARGEST)
 
 
 class Fit(NamedTuple):

@@ -11,7 +11,8 @@ from robustci.assumptions import Assume, as_tuple, deduce
 from robustci_bandits.policies.tally import Tally, is_compiled
 
 if TYPE_CHECKING:
-    from robustci_bandits.agent import Agent, LinearAgent
+    from robustci_bandits.agent import Agent
+    from robustci_bandits.linear_agent import LinearAgent
 
 #: The largest size of a reward or a feature. Sums of their squares must not overflow.
 LARGEST = 1e150
@@ -40,6 +41,10 @@ class BasePolicy(abc.ABC):
     def reward_range(self) -> tuple[float, float]:
         """The least and the greatest reward that the policy accepts."""
         return -LARGEST, LARGEST
+
+    def largest_feature(self) -> float:
+        """The largest size of a feature that a linear policy accepts."""
+        return LARGEST
 
     def history_width(self, size: int, /) -> int:
         """How many numbers the policy keeps for each reward, in `tally.history`."""
@@ -73,9 +78,9 @@ class Policy(BasePolicy):
     relies on that to add an arm, and to load from a file, by replaying its rewards. `update` must
     accept any arm at any time, since rewards can come late, or from a log.
 
-    A compiled policy makes `select` and `update` static methods under ``@compiled``, as `UCB1`
-    does. Its state is a named tuple of floats, integers and arrays, of the same types for all
-    parameters. What grows with the rewards goes in `history_width` and ``history(tally, arm)``.
+    A compiled policy makes `select` and `update` static methods under ``@compiled``, as
+    `GaussianThompson` does. Its state is a named tuple of floats, integers and arrays, of the same
+    types for all parameters. What grows with the rewards goes in ``history(tally, arm)``.
 
     Examples
     --------
@@ -116,7 +121,7 @@ class LinearPolicy(BasePolicy):
 
     def start(self, n_features: int, *, rng: Seed = None) -> "LinearAgent":
         """A live `LinearAgent` for arms with that many features."""
-        from robustci_bandits.agent import LinearAgent
+        from robustci_bandits.linear_agent import LinearAgent
 
         return LinearAgent(self, n_features, rng=rng)
 

@@ -117,7 +117,10 @@ def _resample(rewards: Reals, a: int, key: np.uint64) -> float:
         return total / size
     for i in range((size + 1) // 2):  # Half a word is plenty to choose among so few.
         word = bits(key, i)
-        first, second = np.int64(word >> np.uint64(32)), np.int64(word & np.uint64(2**32 - 1))
+        first, second = (
+            int(np.int64(word >> np.uint64(32))),
+            int(np.int64(word & np.uint64(2**32 - 1))),
+        )
         pair = _padded(rewards, a, second * size >> 32) * (2 * i + 1 < size)
         total += _padded(rewards, a, first * size >> 32) + pair
     return total / size

@@ -12,8 +12,8 @@ from robustci._random import below, bits, uniform
 from robustci.bounds.rank import mc_rank
 from robustci.bounds.ridge import replicas_distance, replicas_reset, replicas_update
 from robustci_bandits.policies._quantile import MAX_RESAMPLES, kth_largest
-from robustci_bandits.policies._ridge import learn, most_optimistic
-from robustci_bandits.policies.base import BasePolicy, LinearPolicy, flag, require_state
+from robustci_bandits.policies._ridge import RidgePolicy, learn, most_optimistic
+from robustci_bandits.policies.base import BasePolicy, flag, require_state
 from robustci_bandits.policies.oful import OFUL, OFULState, oful_radius
 from robustci_bandits.policies.tally import Reals, Tally, compiled, inlined
 
@@ -29,7 +29,7 @@ class LinearBootstrapState(NamedTuple):
 
 
 @dataclass(frozen=True)
-class LinearBootstrapUCB(LinearPolicy):
+class LinearBootstrapUCB(RidgePolicy):
     """`OFUL` with the radius ``q + β / sqrt(t)`` in place of ``β``.
 
     Here ``q`` is the ``1 - delta`` quantile of ``‖θ_b - θ‖``, in the norm of ``V_b``, over ridge

@@ -9,8 +9,7 @@ import numpy as np
 from robustci import _checks
 from robustci.bounds.ridge import project
 from robustci_bandits._draws import normal
-from robustci_bandits.policies._ridge import Fit, learn, new_fit
-from robustci_bandits.policies.base import LinearPolicy
+from robustci_bandits.policies._ridge import Fit, RidgePolicy, learn, new_fit
 from robustci_bandits.policies.tally import Reals, Tally, best, compiled
 
 
@@ -21,7 +20,7 @@ class LinearThompsonState(NamedTuple):
 
 
 @dataclass(frozen=True)
-class LinearThompson(LinearPolicy):
+class LinearThompson(RidgePolicy):
     """Play the best arm for coefficients drawn from ``N(θ, sigma² d log(1/delta) V⁻¹)``.
 
     Here ``V = XᵀX + λI``, ``θ = V⁻¹Xᵀy``, and ``d`` is the number of features.

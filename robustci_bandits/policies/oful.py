@@ -5,8 +5,14 @@ from typing import NamedTuple
 
 from robustci import _checks
 from robustci.bounds.ridge import ellipsoid_radius
-from robustci_bandits.policies._ridge import LOG_DET, Fit, learn, most_optimistic, new_fit
-from robustci_bandits.policies.base import LinearPolicy
+from robustci_bandits.policies._ridge import (
+    LOG_DET,
+    Fit,
+    RidgePolicy,
+    learn,
+    most_optimistic,
+    new_fit,
+)
 from robustci_bandits.policies.tally import Tally, compiled, inlined
 
 
@@ -19,7 +25,7 @@ class OFULState(NamedTuple):
 
 
 @dataclass(frozen=True)
-class OFUL(LinearPolicy):
+class OFUL(RidgePolicy):
     """Play the arm with the highest ``xᵀθ + β sqrt(xᵀV⁻¹x)``.
 
     Here ``V = XᵀX + λI``, ``θ = V⁻¹Xᵀy``, and

@@ -100,10 +100,7 @@ class UCB(Policy):
         method = make_plan(self.assume, self.method, 0.95, "less").method
         if not hasattr(method, "n_resamples"):
             return _LEAST_ERROR
-        draws = method.n_resamples or DEFAULT_RESAMPLES
-        if draws < 15:
-            raise ValueError(f"n_resamples is {draws}, too few for a policy. Pass 15 or more.")
-        return 4 / (draws + 1)
+        return min(4 / ((method.n_resamples or DEFAULT_RESAMPLES) + 1), 0.25)
 
     def _upper_end(self, state: UCBState, x: Reals, seed: int) -> float:
         if not self._is_function():

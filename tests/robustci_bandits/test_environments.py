@@ -12,6 +12,11 @@ from tests.robustci_bandits.cases import Table, regret
 
 SHAPES = {
     "beta": [(0.2, 3), (5, 2)],
+    "betaprime": [(0.5, 3)],
+    "f": [(3, 7)],
+    "fisk": [(1.5,)],
+    "invgamma": [(1.5,)],
+    "skewnorm": [(-3,)],
     "chi2": [(3,)],
     "gamma": [(0.3,), (40,)],
     "genpareto": [(0.4,), (-0.7,)],
@@ -26,7 +31,7 @@ SHAPES = {
 }
 COMPILED = [
     getattr(stats, name)(*shapes, loc=2, scale=3)
-    for name in _families._SCIPY.keys() - {"bernoulli", "binom"}
+    for name in _families._SCIPY.keys() - {"bernoulli", "binom", "geom", "poisson"}
     for shapes in SHAPES.get(name, [()])
 ]
 COMPILED.sort(key=lambda law: law.dist.name)
@@ -62,6 +67,9 @@ def test_normal_draws_are_right_in_the_tails():
         stats.rv_discrete(values=([-3, 0, 1, 7], [0.2, 0.499, 0.3, 0.001])),
         stats.rv_discrete(values=([0, 5], [0.75, 0.25]))(loc=2),
         stats.poisson(3),
+        stats.poisson(100),
+        stats.geom(0.2),
+        stats.nbinom(3, 0.4),
     ],
 )
 def test_discrete_draws_follow_the_law(law):
@@ -84,7 +92,7 @@ def test_a_very_rare_atom_keeps_its_chance_and_its_share_of_the_mean():
     "make",
     [
         lambda loc: stats.norm(loc),
-        lambda loc: stats.skewnorm(4, loc=loc),
+        lambda loc: stats.gennorm(4, loc=loc, scale=2),
         lambda loc: stats.truncnorm(3, 4, loc),
         lambda loc: stats.Uniform(a=0, b=1) * 2 + loc,
     ],
@@ -104,7 +112,7 @@ def test_each_run_and_arm_has_its_own_law_and_its_own_draws(make):
 
 
 def test_the_simulator_pays_the_rewards_of_mixed_laws_in_order():
-    env = rb.Arms([stats.skewnorm(4), stats.t(3, 0.7), [0, 0, 2.3], stats.poisson(0.8)])
+    env = rb.Arms([stats.gennorm(4, 0.8), stats.t(3, 0.7), [0, 0, 2.3], stats.poisson(0.8)])
     pulls = np.bincount(Table(rb.UCB1(1), 9000, env=env).play(9000))
     assert rb.simulate(env, rb.UCB1(1), 9000, 1, rng=0).pulls.values.ravel().tolist() == list(pulls)
 

@@ -167,6 +167,7 @@ def test_coefficients_are_unbounded_without_a_bound_on_their_length():
     [
         (lambda agent: agent.update([1, 2, 3], 1), r"shape \(3,\). Pass the shape \(2,\)"),
         (lambda agent: agent.update([1, np.nan], 1), r"features\[1\] is nan"),
+        (lambda agent: agent.update([1, 2e18], 1), r"rescaled .* at most 1e\+12"),
         (lambda agent: agent.update([1, 2], np.inf), "reward is inf"),
         (lambda agent: agent.update_many(np.eye(2), [1]), "one reward for each"),
         (lambda agent: agent.select([1, 2]), r"\(rows, 2\)"),

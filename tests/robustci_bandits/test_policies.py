@@ -169,7 +169,7 @@ def test_bootstrap_ucb_has_low_regret_on_normal_arms():
         (lambda: rb.RobustUCB(1.5, 1, "catoni"), "needs a variance"),
         (lambda: rb.UCB("hoeffding"), "assume=SubGaussian"),
         (lambda: rb.UCB("trimmed", rci.Bounded(low=0)), "from above"),
-        (lambda: rb.UCB(rci.methods.Multiplier(n_resamples=5)), "15 or more"),
+        (lambda: rb.UCB(rci.methods.Multiplier(n_resamples=5)), "too few"),
         (lambda: rb.OFUL(1, 1, delta=5), "between 0 and 1"),
         (lambda: rb.LinearBootstrapUCB(1, 1, ridge=0), "ridge is 0"),
         (lambda: rb.LinearBootstrapUCB(1, 1, n_resamples=10**5).start(4000), "GB"),

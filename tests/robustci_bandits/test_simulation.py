@@ -16,7 +16,7 @@ import robustci_bandits as rb
 from robustci_bandits import _loop, _runs, simulation
 from tests.robustci_bandits.cases import regret
 
-ENV = rb.Arms({"low": stats.norm(0), "high": stats.skewnorm(2), "data": [0, 1]})
+ENV = rb.Arms({"low": stats.norm(0), "high": stats.triang(0.5, 0, 1.5), "data": [0, 1]})
 POLICIES = [rb.UCB1(1), rb.GaussianThompson(1), rb.LBSDA()]
 
 
@@ -97,7 +97,7 @@ def test_a_checkpoint_resumes_and_refuses_other_settings(tmp_path, monkeypatch):
     monkeypatch.setattr(_runs.Job, "__call__", lambda *a: computed.append(a) or work(*a))
     xr.testing.assert_identical(rb.simulate(ENV, POLICIES, 500, 5, checkpoint=tmp_path), expected)
     assert len(computed) == 1
-    other = rb.Arms({"low": stats.norm(0), "high": stats.skewnorm(2), "data": [0, 2]})
+    other = rb.Arms({"low": stats.norm(0), "high": stats.triang(0.5, 0, 1.5), "data": [0, 2]})
     same = {"env": ENV, "policies": POLICIES, "horizon": 500, "runs": 5, "checkpoint": tmp_path}
     for change in ({"env": other}, {"policies": POLICIES[::-1]}, {"record": 7}, {"rng": 1}):
         with pytest.raises(ValueError, match="belongs to a job with different"):
@@ -178,6 +178,7 @@ class OutOfRange(EpsilonGreedy):
         ({"env": rb.Arms([[1e200], [0]])}, "arm 0 paid a reward"),
         ({"env": rb.Arms(stats.norm(np.zeros((3, 2))))}, "one instance for each of 3 runs"),
         ({"env": rb.LinearArms(lambda rng, n: np.ones((n, 2, 1)), [1])}, "ignores features"),
+        ({"env": rb.LinearArms([[1e13]], [1]), "policies": rb.OFUL(1, 1)}, "rescaled"),
         ({"horizon": 0}, "horizon is 0"),
         ({"horizon": 10**13}, "above the limit"),
         ({"record": [0]}, "record holds 0"),

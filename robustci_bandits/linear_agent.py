@@ -1,0 +1,123 @@
+"""A live agent for arms with features."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
+
+from robustci import _checks
+from robustci._random import Seed
+from robustci.assumptions import Assume
+from robustci_bandits import _agent_file, _summary
+from robustci_bandits._base_agent import MAX_SELECTIONS, BaseAgent, as_list, as_mask
+from robustci_bandits.environments.linear import checked_array
+from robustci_bandits.policies.base import (
+    MAX_ARMS,
+    MAX_FEATURES,
+    BasePolicy,
+)
+from robustci_bandits.policies.tally import Reals
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class LinearAgent(BaseAgent):
+    """A linear policy at work. Make one with ``policy.start(n_features=d)``.
+
+    Its arms are the rows of the features given to each selection, and may differ every time. In
+    all else it behaves as `Agent` does.
+
+    Examples
+    --------
+    >>> from robustci_bandits import OFUL
+    >>> agent = OFUL(sigma=1, theta_norm=10).start(n_features=2, rng=0)
+    >>> agent.update([1, 0], 1.0)
+    >>> agent.select([[1, 0], [0, 1]])
+    1
+    """
+
+    def __init__(self, policy: BasePolicy, n_features: int, *, rng: Seed = None) -> None:
+        self.n_features = _checks.count("n_features", n_features, 1, MAX_FEATURES)
+        self._largest = policy.largest_feature()
+        super().__init__(policy, self.n_features, rng)
+
+    def select(
+        self, features: Any, size: int | None = None, *, available: Iterable[int] | None = None
+    ) -> Any:
+        """The row of `features`, of shape (K, d), to play, or a list of `size` of them.
+
+        `available` lists the rows that may be chosen.
+        """
+        columns = self._columns(features)
+        n_arms = columns.shape[1]
+        count = 1 if size is None else _checks.count("size", size, 0, MAX_SELECTIONS)
+        rows = None if available is None else as_list(available, "available")
+        rows = rows and [_checks.count("An available row", row, 0, n_arms - 1) for row in rows]
+        with self._lock:
+            self._player.resize(n_arms)
+            if size is None and rows is None:
+                return self._player.choose(columns)
+            chosen = self._player.choose_many(count, as_mask(rows, n_arms), columns).tolist()
+        return chosen[0] if size is None else chosen
+
+    def update(self, features: Any, reward: float) -> None:
+        """Learn from the reward of an arm with these `features`, of shape (d,)."""
+        row, value = self._features(features, 1), self._reward(reward)
+        with self._lock:
+            self._player.reserve(1)
+            self._player.log.features[self._player.count, :, 0] = row
+            self._player.append(0, value)
+
+    def update_many(self, features: Any, rewards: Any) -> None:
+        """Learn from rows of `features` and their `rewards`: from all of them, or from none."""
+        rows = self._features(features, 2)
+        values = self._rewards(rewards, len(rows), "features")
+        with self._lock:
+            self._player.extend(0, values, rows)
+
+    def scores(self, features: Any) -> Reals:
+        """The index of each row of `features` that the next selection would compare."""
+        columns = self._columns(features)
+        with self._lock:
+            self._player.resize(columns.shape[1])
+            return self._player.peek(columns)
+
+    def summary(
+        self,
+        assume: Assume = None,
+        *,
+        theta_norm: float | None = None,
+        confidence_level: float = 0.95,
+    ) -> "pd.DataFrame":
+        """The ridge estimate of each coefficient, with intervals that hold together at every look.
+
+        They are the shadow of OFUL's confidence ellipsoid (Abbasi-Yadkori, Pál and Szepesvári
+        2011). That needs sub-Gaussian noise of mean 0, from `assume`, and a bound `theta_norm` on
+        the length of the coefficients. Both default to the policy's. Without them the intervals
+        are unbounded.
+        """
+        return _summary.coefficients_table(self._snapshot(), assume, theta_norm, confidence_level)
+
+    def __repr__(self) -> str:
+        return (
+            f"<LinearAgent: {self.policy!r}, {self.n_features} features, {self.rounds:,} rewards>"
+        )
+
+    @classmethod
+    def _restore(cls, saved: _agent_file.Snapshot) -> Self:
+        agent = cls(saved.policy, saved.features.shape[1], rng=saved.seed)
+        agent.update_many(saved.features, saved.rewards)
+        agent._player.log.clock[1] = saved.selections
+        return agent
+
+    def _features(self, features: Any, ndim: int) -> Reals:
+        values = checked_array(features, "features", self._largest)
+        if values.ndim != ndim or values.shape[-1] != self.n_features:
+            shape = f"({self.n_features},)" if ndim == 1 else f"(rows, {self.n_features})"
+            raise ValueError(f"features has shape {values.shape}. Pass the shape {shape}.")
+        return values
+
+    def _columns(self, features: Any) -> Reals:
+        rows = self._features(features, 2)
+        if not 0 < len(rows) <= MAX_ARMS:
+            raise ValueError(f"features has {len(rows):,} rows. Pass from 1 to {MAX_ARMS:,}.")
+        return rows.T.copy()
