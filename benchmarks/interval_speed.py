@@ -220,7 +220,7 @@ def tables():
                 result = rci.group_ci(frame, "x", by="by", workers=1)
                 return result.low, result.high
 
-            job = f"group_ci, {n:,} rows in {groups:,} groups of {kind}"
+            job = f"group_ci, {n:,} rows, {groups:,} groups of {kind}"
             yield Row(job, table, "pandas groupby", groupby, close(0.6))
 
 

@@ -18,6 +18,9 @@ def as_floats(x: Any, name: str = "x") -> tuple[NDArray[np.float64], bool]:
     if isinstance(x, np.ma.MaskedArray):
         values, boolean = as_floats(x.filled(0), name)
         return np.where(np.ma.getmaskarray(x), np.nan, values), boolean
+    if is_polars_frame(x):  # Its own conversion would take dates for numbers.
+        columns = [as_floats(column, f"{name}[{column.name!r}]") for column in x]
+        return np.array([values for values, _ in columns]).T, all(flag for _, flag in columns)
     if hasattr(x, "__next__") or isinstance(x, type({}.values())):
         x = list(x)
     try:
@@ -34,6 +37,10 @@ def as_floats(x: Any, name: str = "x") -> tuple[NDArray[np.float64], bool]:
     if array.dtype == object:
         return _from_objects(array, name)
     return array.astype(np.float64, copy=False), array.dtype == bool
+
+
+def is_polars_frame(x: Any) -> bool:
+    return type(x).__name__ == "DataFrame" and type(x).__module__.startswith("polars")
 
 
 def finite_sample(x: Any, name: str = "x") -> NDArray[np.float64]:
@@ -70,4 +77,6 @@ def _from_objects(array: NDArray[Any], name: str) -> tuple[NDArray[np.float64], 
         )
     flat = (np.nan if type(value) in missing else value for value in array.flat)
     values = np.fromiter(flat, np.float64, array.size).reshape(array.shape)
-    return values, bool(numeric) and numeric <= {bool, np.bool_}
+    flags = numeric & {bool, np.bool_}
+    # pandas marks a missing boolean with a float NaN.
+    return values, bool(flags) and all(type(value) in flags for value in array[~np.isnan(values)])

@@ -9,7 +9,7 @@ import numpy as np
 
 from robustci._compile import Matrix, MatrixOut
 from robustci._plan import Plan, plan_for, settle
-from robustci.assumptions import Assume, as_tuple
+from robustci.assumptions import Assume, Facts, as_tuple
 from robustci.bounds.combining import difference_ends, ratio_ends
 from robustci.bounds.gaffke import clopper_pearson
 from robustci.interval import Guarantee
@@ -22,17 +22,18 @@ class Contrast(NamedTuple):
     """The `plan` for each sample's ends, how their radii add, and the sides of the result."""
 
     plan: Plan
+    facts: Facts
     in_squares: bool
     guarantee: Guarantee
     lower: bool
     upper: bool
 
     def difference(self, x: Matrix, y: Matrix) -> MatrixOut:
-        span = self.plan.query.facts.span
+        span = self.facts.span
         return settle(self._combine(difference_ends, x, y), self.lower, self.upper, -span, span)
 
     def ratio(self, x: Matrix, y: Matrix) -> MatrixOut:
-        least = self.plan.query.facts.least_ratio
+        least = self.facts.least_ratio
         return settle(self._combine(ratio_ends, x, y), self.lower, self.upper, least, np.inf)
 
     def lift(self, x: Matrix, y: Matrix) -> MatrixOut:
@@ -80,11 +81,15 @@ def make_contrast(
     The result is finite-sample if that is wanted, and the user stated what makes it so: booleans
     alone get the narrower, asymptotic rule.
     """
+    facts = plan.query.facts
     asked = exact and (as_tuple(assume) or method is not None)
     if not asked or plan.method.guarantee != "finite-sample":
-        return Contrast(plan, True, "asymptotic", lower, upper)
+        return Contrast(plan, facts, True, "asymptotic", lower, upper)
     if type(plan.method) is Hoeffding:
         # The variance proxies of independent sub-Gaussian means add, so here squares are exact.
-        return Contrast(plan, True, "finite-sample", lower, upper)
+        # That takes the whole radii, not ones clipped to a range.
+        return Contrast(
+            plan.knowing(Facts(sigma=facts.sigma)), facts, True, "finite-sample", lower, upper
+        )
     halved = plan_for(plan.assume, plan.method, plan.query.alpha / 2, True, True)
-    return Contrast(halved, False, "finite-sample", lower, upper)
+    return Contrast(halved, facts, False, "finite-sample", lower, upper)

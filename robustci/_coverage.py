@@ -54,8 +54,8 @@ def coverage_study(
         All see the same samples.
     sizes : int or list of int
     replications : int
-    assume : assumptions, or a mapping from population to assumptions, optional
-        They may be false, to see what breaks.
+    assume : assumption, tuple of assumptions, mapping or list, optional
+        A mapping or a list gives each population its own. They may be false, to see what breaks.
     confidence_level, alternative
         As in `mean_ci`. A function of your own must use them itself.
     rng : int or numpy.random.Generator, optional
@@ -306,6 +306,13 @@ def _sizes(sizes: Any) -> list[int]:
 
 
 def _assumptions(assume: Any, laws: dict[Any, Population]) -> dict[Any, Any]:
+    if isinstance(assume, list) and len(laws) > 1:
+        if len(assume) != len(laws):
+            raise ValueError(
+                f"assume lists {len(assume)} for {len(laws)} populations. Pass a list with one "
+                "entry for each, or a tuple of assumptions that hold of them all."
+            )
+        assume = dict(zip(laws, assume, strict=True))
     if not isinstance(assume, Mapping):
         return dict.fromkeys(laws, as_tuple(assume))
     if unknown := [label for label in assume if label not in laws]:

@@ -20,6 +20,8 @@ class Groups(NamedTuple):
 
 def column(data: Any, name: Hashable, role: str) -> Any:
     """A column of a pandas or polars frame, or of a mapping."""
+    if type(data).__name__ == "LazyFrame":
+        raise TypeError("data is a LazyFrame. Pass data.collect().")
     names = data.keys() if isinstance(data, Mapping) else getattr(data, "columns", None)
     if names is None:
         raise TypeError(
@@ -32,8 +34,20 @@ def column(data: Any, name: Hashable, role: str) -> Any:
         raise ValueError(f"{role} is {name!r}, which is not a column. Choose from {listed(names)}.")
     values = data[name]
     if len(getattr(values, "shape", "1")) != 1:
-        raise ValueError(f"{role} is {name!r}, which names several columns. Rename all but one.")
-    return values
+        raise ValueError(f"{role} is {name!r}, which is not a single column. Name one that is.")
+    return values.values if hasattr(values, "dims") else values
+
+
+def require_aligned(data: Any, names: list[Any]) -> None:
+    """The columns of a dict are matched by position, so any labels that they have must agree."""
+    if isinstance(data, Mapping):
+        found: list[Any] = [data.get(name) for name in names if isinstance(name, Hashable)]
+        indexes = [c.index for c in found if hasattr(getattr(c, "index", None), "equals")]
+        if not all(indexes[0].equals(index) for index in indexes[1:]):
+            raise ValueError(
+                "The columns are Series whose indexes differ, so matching them by position would "
+                "be wrong. Pass pandas.DataFrame(data), which aligns them, or plain arrays."
+            )
 
 
 def listed(labels: Any, most: int = 12) -> str:

@@ -9,19 +9,30 @@ import numpy as np
 
 from robustci._compile import Floats, Keys, MatrixOut
 from robustci._contrast import make_contrast
-from robustci._grouping import Groups, column, find_groups, listed, split, unit_totals
+from robustci._grouping import (
+    Groups,
+    column,
+    find_groups,
+    listed,
+    require_aligned,
+    split,
+    unit_totals,
+)
 from robustci._inputs import Data
 from robustci._mean import check_workers
 from robustci._paired import paired_ratio, ratio_plan
 from robustci._plan import Plan, assumptions_for, plan_for, settle, side_errors, unbounded
 from robustci._random import Seed, resolve_seed, streams
-from robustci.assumptions import Assume, deduce
+from robustci.assumptions import Assume, Facts, deduce
+from robustci.bounds.rank import DEFAULT_RESAMPLES, choose_resamples
 from robustci.methods import Method
-from robustci.methods._base import ESTIMATE, HIGH, LOW
+from robustci.methods._base import ESTIMATE, HIGH, LOW, Resampling
 from robustci.methods._samples import Samples
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_MAX_DRAWS = 2e11
 
 
 def group_ci(
@@ -79,6 +90,7 @@ def group_ci(
     """
     import pandas as pd
 
+    require_aligned(data, [value, *(by if isinstance(by, list) else [by]), unit])
     values = Data(column(data, value, "value"), str(value), None, None)
     stated = assumptions_for(assume, values.boolean)
     facts, sides = deduce(stated), side_errors(confidence_level, alternative)
@@ -88,8 +100,7 @@ def group_ci(
     def plan_at(alpha: float, lower: bool, upper: bool) -> Plan:
         if unit is None:
             return plan_for(stated, method, alpha, lower, upper)
-        plan = ratio_plan(method, alpha, lower, upper)
-        return plan._replace(query=plan.query._replace(facts=facts))
+        return ratio_plan(method, alpha, lower, upper).knowing(facts)
 
     plan = plan_at(*sides)
     labels, table = _tabulate(data, values.values, by, unit, nan_policy == "omit")
@@ -109,8 +120,7 @@ def group_ci(
         tests = max(1, int(compared.sum())) if simultaneous else 1
         each = plan_at(sides[0] / tests, True, True)
         contrast = make_contrast(each, assume, method, *sides[1:])
-        if contrast.plan.method.random and keys is None:
-            keys = streams(resolve_seed(rng), len(labels))
+        _require_feasible(contrast.plan, tests, table.rows)
         own = out if contrast.plan == plan else table.ends(contrast.plan, keys, workers)
         counts = table.independent, table.independent[[base]]
         pair = table.rows, Samples.of_vector(table.rows[base])
@@ -144,8 +154,7 @@ class _Table(NamedTuple):
         if self.totals is None or self.counts is None:
             return plan.ends(self.rows, keys, workers)
         query = plan.query
-        unlimited = plan._replace(query=query._replace(facts=deduce(())))
-        out = paired_ratio(unlimited, self.totals, self.counts, keys)
+        out = paired_ratio(plan.knowing(Facts()), self.totals, self.counts, keys)
         out[:2, self.rows.sds == 0] = [[-np.inf], [np.inf]]  # Rounding can make totals vary.
         out[ESTIMATE] = self.rows.means
         return settle(out, query.lower, query.upper, query.facts.low, query.facts.high)
@@ -182,6 +191,18 @@ def _tabulate(data: Any, values: Floats, by: Any, unit: Any, omit: bool) -> tupl
             "Fill it in, or drop those rows."
         )
     return groups.labels, _Table(rows, *unit_totals(values, groups, units))
+
+
+def _require_feasible(plan: Plan, tests: int, rows: Samples) -> None:
+    """Each comparison's share of the error needs draws in proportion to their number."""
+    if isinstance(plan.method, Resampling) and tests > 1:
+        draws = choose_resamples(plan.query.alpha, plan.method.n_resamples)
+        if draws > 10 * DEFAULT_RESAMPLES and draws * (rows.values.size + 50 * tests) > _MAX_DRAWS:
+            raise ValueError(
+                f"To hold together, {tests:,} comparisons by {plan.method.name} need {draws:,} "
+                f"resamples of every group, past the limit of {_MAX_DRAWS:.0e} values drawn. Pass "
+                'simultaneous=False, or a method that does not resample, such as "skew-adjusted".'
+            )
 
 
 def _locate(control: Any, labels: Any, by: Any, rows: Samples) -> int:

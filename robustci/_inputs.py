@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from robustci import _checks
-from robustci._arrays import as_floats, position
+from robustci._arrays import as_floats, is_polars_frame, position
 from robustci._compile import Floats, Matrix, entry
 from robustci.assumptions import Bounded, Facts
 from robustci.methods._samples import Samples
@@ -28,6 +28,10 @@ class Data:
         self.source, self.name = x, name
         self.kind = _labelled_kind(x.__class__)
         self.values, self.boolean = as_floats(x, name)
+        if is_polars_frame(x):  # It has no index to return results on, so pandas keeps its names.
+            import pandas as pd
+
+            self.source, self.kind = pd.DataFrame(self.values, columns=x.columns), "DataFrame"
         if self.values.ndim == 0:
             self.values = self.values.reshape(1)
         if dim is not None:
@@ -59,7 +63,10 @@ class Data:
         """The samples, checked, and without their missing values if those may be omitted."""
         one = self.values.ndim == 1
         samples = Samples.of_vector(self.values) if one else Samples.of_rows(self.rows())
+        values = self.values
         self.check(nan_policy, facts, samples.finite)
+        if self.values is not values:
+            return self.samples(nan_policy, facts)
         if samples.finite:
             return samples
         rows = self.rows()
@@ -84,14 +91,22 @@ class Data:
                 f"{self._first(missing).replace(' is nan', ' is NaN')}: {missing.sum():,} of "
                 f'{values.size:,} values are missing. Pass nan_policy="omit" to leave them out.'
             )
-        if (outside := (values < facts.low) | (values > facts.high)).any():
+        outside = (values < facts.low) | (values > facts.high)
+        with np.errstate(over="ignore"):  # 0.3 in float32 is above 0.3, but stands for it.
+            rounded = outside & np.isin(values, np.array([facts.low, facts.high], np.float32))
+        if rounded.any():
+            self.values, outside = (
+                np.where(rounded, values.clip(facts.low, facts.high), values),
+                outside & ~rounded,
+            )
+        if outside.any():
             raise ValueError(
                 f"{self._first(outside)}, outside {Bounded(facts.low, facts.high)}. "
                 "State limits that were known before the data were seen."
             )
 
     def reduced(self, *results: Any) -> list[Any]:
-        """Arrays with one entry for each sample, in the user's shape and with the labels that remain."""
+        """Arrays with one entry for each sample, in the user's shape and with its labels."""
         shape = self.shape
         if not shape and (self.kind != "DataArray" or self.axis is None):
             return [result.item() for result in results]
@@ -130,7 +145,10 @@ class Data:
     def _first(self, wrong: Any) -> str:
         index = int(wrong.argmax())
         value = repr(float(self.values.flat[index])).removesuffix(".0")
-        return f"{position(self.name, index, self.values.shape)} is {value}"
+        where = position(self.name, index, self.values.shape)
+        if self.kind == "DataFrame":
+            where += f" (column {self.source.columns.tolist()[index % self.values.shape[1]]!r})"
+        return f"{where} is {value}"
 
     def _axis_of(self, dim: Hashable, axis: int | None) -> int:
         if axis != 0:

@@ -106,5 +106,8 @@ def explain(data: Data, reason: Callable[[int], str | None]) -> str | None:
         return reason(0)
     for index in range(int(np.prod(data.shape))):
         if text := reason(index):
-            return f"First at {position('', index, data.shape)}: {text}"
+            where = position("", index, data.shape)
+            if data.kind == "DataFrame":
+                where = repr(data.labels()[data.axis == 0][1].tolist()[index])
+            return f"First at {where}: {text}"
     return None

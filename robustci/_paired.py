@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from robustci._compile import Floats, Keys, MatrixOut
+from robustci._compile import Floats, Keys, Matrix, MatrixOut, entry
 from robustci._plan import Plan, plan_for
 from robustci.assumptions import Assumption, Bounded, FiniteMoment, SubGaussian, SubWeibull, deduce
 from robustci.bounds.fieller import paired_ratio_ends
+from robustci.bounds.moments import MEAN, SD
 from robustci.methods import METHODS, Method, SkewAdjusted, T
 from robustci.methods._base import ESTIMATE, t_quantile
 from robustci.methods._samples import Samples
@@ -31,6 +32,18 @@ def of_differences(stated: tuple[Assumption, ...]) -> tuple[Assumption, ...]:
         elif isinstance(a, FiniteMoment):
             known.append(FiniteMoment(a.order, 2**a.order * a.bound, a.central))
     return tuple(known)
+
+
+@entry
+def ignore_rounding(differences: MatrixOut, x: Matrix, y: Matrix) -> None:
+    """In the summary of `differences`, count as none a spread that rounding alone can explain.
+
+    1.1 - 1.0 is not 2.2 - 2.1 in floating point.
+    """
+    for j in range(differences.shape[1]):
+        size = max(abs(x[MEAN, j]), x[SD, j], abs(y[MEAN, j]), y[SD, j])
+        if differences[SD, j] <= 2.0**-51 * size:
+            differences[SD, j] = 0.0
 
 
 def ratio_plan(method: Any, alpha: float, lower: bool, upper: bool) -> Plan:

@@ -75,6 +75,10 @@ class Plan(NamedTuple):
             return self.method.why_unbounded(n, self.query)
         return None
 
+    def knowing(self, facts: Facts) -> Plan:
+        """The same method, with other facts, which must still meet its needs."""
+        return self._replace(query=self.query._replace(facts=facts))
+
     def asking(self, alpha: float, lower: bool, upper: bool) -> Plan:
         """The same method, for another error or other sides."""
         return self._replace(query=self.query._replace(alpha=alpha, lower=lower, upper=upper))

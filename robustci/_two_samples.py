@@ -9,7 +9,7 @@ from robustci._compile import Matrix
 from robustci._contrast import make_contrast
 from robustci._inputs import Data
 from robustci._mean import check_workers, explain, label, shared_keys
-from robustci._paired import of_differences, paired_ratio, ratio_plan
+from robustci._paired import ignore_rounding, of_differences, paired_ratio, ratio_plan
 from robustci._plan import assumptions_for, plan_for, settle, side_errors, unbounded
 from robustci._random import Seed
 from robustci.assumptions import Assume, Assumption, deduce
@@ -69,6 +69,7 @@ def diff_ci(
         samples = Samples(x_samples.values - y_samples.values, x_samples.starts)
     if not samples.finite:
         raise ValueError("x - y overflows float64. Pass the values in larger units.")
+    ignore_rounding(samples.summary, x_samples.summary, y_samples.summary)
     try:
         plan = plan_for(of_differences(job.stated), method, *job.sides)
     except ValueError as error:
@@ -173,7 +174,7 @@ class _Job(NamedTuple):
         plan = plan_for(self.stated, self.method, alpha, True, True)
         contrast = make_contrast(plan, self.assume, self.method, lower, upper, exact=not ratio)
         plan = contrast.plan
-        x, y = (data.samples(nan_policy, plan.query.facts) for data in (self.x, self.y))
+        x, y = (data.samples(nan_policy, contrast.facts) for data in (self.x, self.y))
         keys = shared_keys(plan.method, self.rng, max(len(x), len(y)), groups=2)
         own = plan.ends(x, keys[0], self.workers), plan.ends(y, keys[1], self.workers)
         ends = contrast.bound_constants(x, y, *own)

@@ -181,6 +181,10 @@ def deduce(stated: tuple[Assumption, ...]) -> Facts:
     if (size := max(-low, high)) < math.inf:
         raw.append(Moment(2, size))
     central += [Moment(m.order, m.norm if m.order == 2 else 2 * m.norm) for m in raw]
+    for a in stated:
+        if isinstance(a, SubWeibull) and a.shape > 0.01:  # Below that the bound overflows.
+            # P(|Z| > r) ≤ 2 exp(-r^β) integrates to E Z² ≤ 2 Γ(1 + 2/β).
+            central.append(Moment(2, a.scale * 2**0.5 * math.exp(math.lgamma(1 + 2 / a.shape) / 2)))
     if sigma < math.inf:
         central.append(Moment(2, sigma))
     return Facts(

@@ -43,7 +43,7 @@ def _radii(ends: Matrix, column: int) -> tuple[float, float, float]:
 
 @kernel
 def _least(mean: float, below: float, inward: float, outward: float, in_squares: bool) -> float:
-    """The ``r`` at which ``mean - r`` equals its radius, for a denominator of 1 with those radii."""
+    """The ``r`` at which ``mean - r`` equals its radius, for a denominator of 1."""
     b = outward if mean >= below else inward
     if b == math.inf or mean == below:
         return 0.0

@@ -7,23 +7,24 @@ import numpy as np
 from robustci._compile import Floats, FloatsOut, entry, kernel
 from robustci.bounds.skew import skew_adjusted_radii
 
-#: The mixture's precision, in observations. It is tightest near 200 values, and within a quarter of
-#: that from 20 to 100,000. It must not follow the length of the data, or later looks would move it.
-_PRECISION = 16.0
+#: The mixture's precision, in observations: the boundary is tightest near 13 times as many. It must
+#: not follow the length of the data, or later looks would move it. With no assumption it is higher,
+#: which spends less error on the early looks, where the variance is least sure.
+_PRECISION, _CAUTIOUS_PRECISION = 16.0, 100.0
 #: With no assumption, the variance of fewer values than this is too rough to rely on.
 FIRST_LOOK = 30
 
 
 @kernel
-def mixture_quantile(n: int, alpha: float) -> float:
+def mixture_quantile(n: int, alpha: float, precision: float) -> float:
     """The standard errors that the mean of `n` values passes, for some `n`, with chance `alpha`.
 
     Mixing ``exp(λS - λ²V/2)`` over a half-normal ``λ`` of precision ``ρ`` gives
     ``2 sqrt(ρ/(V+ρ)) exp(x²/2) Φ(x)``, with ``x = S/sqrt(V+ρ)`` (Robbins 1970). Since
     ``Φ(x) ≥ 1 - exp(-x²/2)/2``, that has reached ``1/α`` by this boundary.
     """
-    total = n + _PRECISION
-    return math.sqrt(2 * total / n * math.log(math.sqrt(total / _PRECISION) / (2 * alpha) + 0.5))
+    total = n + precision
+    return math.sqrt(2 * total / n * math.log(math.sqrt(total / precision) / (2 * alpha) + 0.5))
 
 
 @entry
@@ -44,7 +45,7 @@ def mixture_ends(
 ) -> None:
     """The ends after each value, for sub-Gaussian data."""
     for i in range(means.size):
-        radius = sigma * mixture_quantile(i + 1, alpha) / math.sqrt(i + 1)
+        radius = sigma * mixture_quantile(i + 1, alpha, _PRECISION) / math.sqrt(i + 1)
         low[i], high[i] = means[i] - radius, means[i] + radius
 
 
@@ -68,7 +69,7 @@ def estimated_mixture_ends(
             second += gain
         units[i], low[i], high[i] = unit, second, third
     for i in range(x.size):
-        quantiles[i] = mixture_quantile(i + 1, alpha)
+        quantiles[i] = mixture_quantile(i + 1, alpha, _CAUTIOUS_PRECISION)
     for i in range(x.size):
         n, z, second, third = i + 1, quantiles[i], low[i], high[i]
         quantile = z + (z**3 + z) / (4 * i)  # Student's correction for an estimated variance.

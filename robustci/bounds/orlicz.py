@@ -21,6 +21,7 @@ def subweibull_norm(law: Any, shape: float) -> float:
     law : SciPy distribution or array_like
         Frozen or new-style. Data stand for the law that resamples them.
     shape : float
+        The tail is judged numerically, so a shape within 0.01 of its exponent passes for it.
 
     Examples
     --------
@@ -44,8 +45,13 @@ def subweibull_norm(law: Any, shape: float) -> float:
         norm = _solve(distances, log_masses, shape)
         if np.isfinite(population.support()).all():
             return norm
-        # If the answer depends on where the nodes stop, the expectation diverges.
-        near = distances <= distances.max() / 2
+        # It is finite only if the tail's exponent is at least the shape, that is, if this rate has
+        # stopped falling; and if the answer does not depend on where the nodes stop.
+        log_rates, reach = np.log(-log_masses) - shape * np.log(distances), distances.max()
+        near = distances <= reach / 2
+        before = log_rates[near & (distances > reach / 4)].min(initial=math.inf)
+        if before < math.inf and log_rates[~near].min() < before - 0.01 * math.log(2):
+            return math.inf
         settled = norm < (1 + 1e-3) * _solve(distances[near], log_masses[near], shape)
     return norm if settled else math.inf
 
@@ -77,6 +83,8 @@ def nodes_of(population: Population) -> tuple[Floats, Floats]:
             raise ValueError(
                 f"law spreads over more than {2 * _LATTICE:,} values. Pass a continuous law."
             )
+        far = np.round(np.geomspace(2 * _LATTICE, 1e100, 1000))  # To read the tails' exponent from.
+        points = np.concatenate([points, median - far, median + far])
         return points, law.logpmf(points)
 
     # The bulk goes through the quantile function, which tames a density that is infinite at an

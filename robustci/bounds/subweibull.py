@@ -1,6 +1,6 @@
 """A sub-Weibull bound with the rate of Hao et al. (2019), Theorem 3.1, and no unknown constant.
 
-Let ``E Z = 0`` and ``E h(Z) ≤ 1``, where ``h(z) = exp(|z|^β) - 1``. For ``λ, L > 0`` and ``c ≥ 0``::
+Let ``E Z = 0`` and ``E h(Z) ≤ 1``, where ``h(z) = exp(|z|^β) - 1``. Take ``λ, L > 0``, ``c ≥ 0``::
 
     g(z) = exp(λ min(z, L)) - 1 - λz
     K    = c + sup [g(z) - c h(z)]                so that E exp(λ min(Z, L)) ≤ 1 + K

@@ -29,7 +29,8 @@ class Gaffke(Method):
         if math.isfinite(facts.high if upper else facts.low):
             return None
         if math.isfinite(facts.low if upper else facts.high):
-            return f'Bounded(low, high), or alternative="{"greater" if upper else "less"}"'
+            side = "greater" if upper else "less"
+            return f'Bounded(low, high): one limit serves one mean only, by alternative="{side}"'
         return "Bounded(low, high)"
 
     def ends(self, x: Floats, query: Query) -> tuple[float, float]:

@@ -1,16 +1,15 @@
 """The methods of `running_ci`. Each fills in the ends after every value, from the past alone."""
 
-import math
 from typing import ClassVar
 
 from robustci._compile import Floats, MatrixOut
-from robustci.assumptions import Facts, Moment
+from robustci.assumptions import Facts
 from robustci.bounds.betting import betting_bounds
 from robustci.bounds.catoni import running_catoni_ends
 from robustci.bounds.mixture import estimated_mixture_ends, mixture_ends
 from robustci.interval import Guarantee
 from robustci.methods._base import ESTIMATE, HIGH, LOW, Query
-from robustci.methods.catoni import best_moment
+from robustci.methods.catoni import Catoni, best_moment
 from robustci.methods.gaffke import Gaffke
 from robustci.methods.hoeffding import Hoeffding
 
@@ -55,21 +54,16 @@ class NormalMixture(Running):
 
 
 class RunningCatoni(Running):
-    """For a moment bound, or the one that a sub-Weibull tail implies (Wang and Ramdas 2023)."""
+    """For a moment bound (Wang and Ramdas 2023)."""
 
     name = "catoni"
 
     def lacks(self, facts: Facts, upper: bool) -> str | None:
-        return None if facts.central or facts.weibull else "FiniteMoment(order, bound)"
+        return Catoni().lacks(facts, upper)
 
     def fill(self, x: Floats, query: Query, out: MatrixOut) -> None:
-        # P(|Z| > r) ≤ 2 exp(-r^β) integrates to E Z² ≤ 2 Γ(1 + 2/β).
-        implied = [
-            Moment(2, a.scale * math.sqrt(2) * math.exp(math.lgamma(1 + 2 / a.shape) / 2))
-            for a in query.facts.weibull
-        ]
         # The choice may not follow len(x), or a prefix would get another result.
-        moment = best_moment((*query.facts.central, *implied), 1000, query.alpha)
+        moment = best_moment(query.facts.central, 1000, query.alpha)
         running_catoni_ends(x, out[ESTIMATE], query.alpha, moment.order, moment.norm, out)
 
 

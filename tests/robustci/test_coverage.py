@@ -129,3 +129,11 @@ def test_assert_coverage_can_judge_each_side():
         rci.assert_coverage(lopsided, stats.norm(), 9, each_side=True)
     with pytest.raises(AssertionError, match="unlucky"):
         rci.assert_coverage(Fragile(), stats.norm(), 9)
+
+
+def test_a_list_of_assumptions_has_one_for_each_population():
+    laws = [stats.norm(), stats.norm(0, 10)]
+    widths = study(laws, None, assume=[rci.SubGaussian(1), rci.SubGaussian(10)]).width
+    assert widths[1] == pytest.approx(10 * widths[0])
+    with pytest.raises(ValueError, match="one entry for each"):
+        study(laws, None, assume=[rci.Symmetric()])

@@ -48,6 +48,7 @@ def test_lift_is_the_ratio_less_one_with_the_sign_of_the_difference():
     "convert",
     [
         lambda t: t.to_dict("list"),
+        lambda t: t.to_xarray(),
         lambda t: {name: t[name].to_numpy() for name in t},
         lambda t: t.astype({"arm": "category", "spend": "Float64"}),
         lambda t: pl.DataFrame(t.to_dict("list")),
@@ -150,6 +151,12 @@ def test_comparisons_hold_together_only_if_asked_to():
         (TABLE, {"control": "a"}, "Pass by"),
         (TABLE.assign(person=7), {"by": "arm", "unit": "person"}, "Unit 7 is in two groups"),
         (TABLE.assign(person=None), {"unit": "person"}, "600 rows have no 'person'"),
+        ({"spend": TABLE.spend[::-1], "arm": TABLE.arm}, {"by": "arm"}, "indexes differ"),
+        (
+            {"spend": np.arange(10**5), "arm": np.arange(10**5) % 10**4},
+            {"by": "arm", "control": 0, "method": "bca"},
+            "simultaneous=False",
+        ),
         ({"spend": [1, 2], "arm": ["a"]}, {"by": "arm"}, "one length"),
     ],
 )

@@ -30,13 +30,24 @@ def test_darwins_maize():
     ("method", "ends", "tolerance"),
     [
         (methods.Percentile(400_000), (46.8, 191.0), 0.006),
-        (methods.BCa(400_000), (56.8, 225.7), 0.006),
+        (methods.BCa(4_000_000), (56.8, 225.7), 0.006),
         (methods.BootstrapT(400_000), (47.1, 292.1), 0.01),
         ("empirical-likelihood", (55.09, 208.49), 1e-4),
     ],
 )
 def test_air_conditioning_failures(method, ends, tolerance):
     assert tuple(rci.mean_ci(AIR, method=method, rng=0)) == pytest.approx(ends, rel=tolerance)
+
+
+def test_bca_is_that_of_the_exact_bootstrap_law():
+    law = np.polynomial.polynomial.polypow(np.bincount(AIR.astype(int)) / 12, 12)
+    below, total = law.cumsum(), int(AIR.sum())
+    bias = stats.norm.ppf(below[total] - law[total] / 2)
+    jackknife = AIR.mean() - (AIR.sum() - AIR) / 11
+    acceleration = np.sum(jackknife**3) / (6 * np.sum(jackknife**2) ** 1.5)
+    z = bias + stats.norm.ppf([0.025, 0.975])
+    exact = np.searchsorted(below, stats.norm.cdf(bias + z / (1 - acceleration * z))) / 12
+    assert_same(rci.mean_ci(AIR, method=methods.BCa(4_000_000), rng=0), exact, 0.003)
 
 
 def test_nist_numacc4():
@@ -52,6 +63,7 @@ def test_booleans_get_clopper_pearson():
         x,
         x.tolist(),
         pd.Series([*x, pd.NA], dtype="boolean"),
+        pd.Series([*x, np.nan]),
         pl.Series([*x.tolist(), None]),
     ):
         ci = rci.mean_ci(values, nan_policy="omit")
@@ -97,6 +109,7 @@ def test_the_assumptions_choose_the_method(assume, alternative, expected):
     [
         (rci.Bounded(-9000, 1000), rci.SubGaussian(5000), "hoeffding"),
         (rci.SubGaussian(100), rci.FiniteMoment(2, 1e4), "catoni"),
+        (rci.SubWeibull(1, 50), rci.FiniteMoment(2, 1e4), "catoni"),
         (rci.FiniteMoment(4, 1e8), rci.FiniteMoment(2, 1e4), "catoni"),
         (rci.FiniteMoment(2, 1e4, central=False), rci.FiniteMoment(2, 1e4), "catoni"),
         (rci.FiniteMoment(1.5, 99, central=False), rci.FiniteMoment(1.5, 99 * 2**1.5), "catoni"),
@@ -295,3 +308,24 @@ def test_an_interval_loads_no_heavy_library():
         "print({'scipy.stats', 'statsmodels', 'pandas', 'xarray', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_polars_frame_is_read_column_by_column():
+    frame = pl.DataFrame({"a": AIR, "b": AIR**2})
+    assert rci.mean_ci(frame).low["b"] == pytest.approx(rci.mean_ci(AIR**2).low)
+    with pytest.raises(TypeError, match=r"'day'.* holds dates"):
+        rci.mean_ci(frame.with_columns(day=pl.date(2020, 1, 1)))
+    with pytest.raises(ValueError, match="labels"):
+        rci.diff_ci(frame, frame.select("b", "a"))
+
+
+def test_messages_name_the_column():
+    frame = pd.DataFrame({"a": [1, 2, 4], "b": [1, 1, np.nan]})
+    with pytest.raises(ValueError, match=r"x\[2, 1\] \(column 'b'\) is NaN"):
+        rci.mean_ci(frame)
+    assert "First at 'b'" in rci.mean_ci(frame, nan_policy="omit").reason
+
+
+def test_a_limit_rounded_to_float32_is_still_the_limit():
+    x, assume = [0.7, 0.8, 0.75], rci.Bounded(0.7, 0.8)
+    assert_same(rci.mean_ci(np.float32(x), assume=assume), rci.mean_ci(x, assume=assume))

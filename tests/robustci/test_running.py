@@ -97,7 +97,7 @@ def test_with_no_assumption_it_waits_for_thirty_values_that_vary():
     assert np.isfinite(rci.running_ci(X).low).argmax() == 29
     assert "not all equal" in rci.running_ci(np.zeros(99)).reason
     high = rci.running_ci(np.zeros(99, bool)).high[-1]
-    assert (0.45 + 0.55 / (1 - high)) ** 99 == pytest.approx(40, rel=1e-3)
+    assert 40 <= (0.45 + 0.55 / (1 - high)) ** 99 < 41  # The capital, rounded to the safe side.
 
 
 def test_a_method_that_lacks_its_assumption_says_so():
@@ -118,7 +118,7 @@ def test_betting_agrees_with_solving_each_look_and_never_passes_it(x):
         return np.exp(optimize.brentq(surplus, -200, 0)) if x[:n].any() else 0.0
 
     slow = np.maximum.accumulate([solved(n) for n in range(1, x.size + 1)])
-    fast = rci.running_ci(x, assume=UNIT, alternative="greater").low
+    fast = rci.running_ci(x, assume=UNIT, alternative="greater", confidence_level=0.975).low
     assert (fast <= slow * (1 + 1e-10)).all()
     np.testing.assert_allclose(fast, slow, rtol=2e-4)
 

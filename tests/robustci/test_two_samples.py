@@ -182,3 +182,14 @@ def test_ratios_cover(paired):
     y = 1.0 + rng.poisson(2, (150, 3000))
     x = rng.exponential(size=y.shape) * (y if paired else 3)
     assert keeps(rci.ratio_ci(x, y, paired=paired), 1)
+
+
+def test_clipping_each_sample_to_its_range_does_not_narrow_hoeffdings_difference():
+    x = np.arange(200) < 1
+    assert rci.diff_ci(x, ~x, assume=rci.Bounded(0, 1), method="hoeffding").low == -1
+
+
+def test_differences_that_are_constant_but_for_rounding_are_unbounded():
+    ci = rci.diff_ci([1.1, 2.2, 3.3, 4.4], [1.0, 2.1, 3.2, 4.3], paired=True)
+    assert tuple(ci) == (-np.inf, np.inf)
+    assert "equal" in ci.reason

@@ -174,6 +174,8 @@ def test_weighted_sums():
         (stats.expon(), 2, np.inf),
         (stats.poisson(3), 2, np.inf),
         (stats.t(30), 1, np.inf),
+        (stats.laplace(), 1.1, np.inf),
+        (stats.poisson(3), 1.05, np.inf),
         (stats.lognorm(0.5), 0.5, np.inf),
     ],
 )
