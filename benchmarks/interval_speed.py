@@ -183,7 +183,7 @@ def running():
         x = RNG.beta(0.7, 2.2, n)
         jobs = {
             "betting": (UNIT, partial(ville.BettingCS, grid=1000), 10),
-            "normal-mixture": (rci.SubGaussian(0.5), partial(ville.GaussianMixtureCS, sigma=0.5), 2),
+            "normal-mixture": (rci.SubGaussian(1), ville.GaussianMixtureCS, 2),
             "skew-adjusted": (None, ville.AsymptoticCS, 2),
         }
         for name, (assume, make, target) in jobs.items():

@@ -10,7 +10,7 @@ from robustci._inputs import Data
 from robustci._mean import check_workers, explain
 from robustci._plan import assumptions_for, choose, settle, side_errors
 from robustci._random import Seed
-from robustci._tasks import for_each
+from robustci._tasks import for_each, require_memory
 from robustci.assumptions import Assume, deduce
 from robustci.bounds.mixture import FIRST_LOOK, running_means
 from robustci.interval import Interval
@@ -75,6 +75,9 @@ def running_ci(
     check_workers(workers)
     data.check(nan_policy, query.facts)
 
+    if data.values.size > _TASK:
+        remedy = "Pass fewer values at a time, or the means of batches of equal size."
+        require_memory(64 * data.values.size, "This running interval", remedy)
     rows = data.rows()
     out = np.empty((len(rows), 3, rows.shape[1]))
     counts = np.empty(rows.shape, np.int64)

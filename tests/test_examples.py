@@ -12,6 +12,7 @@ RESULTS = {
     "bandit_experiment.py": ("UCB1", "regret.png"),
     "cluster_run.py": ("pareto", "study.nc"),
     "coverage_study.py": ("skew-adjusted", "coverage.png"),
+    "tour.py": ("AdaRUCB",),
 }
 
 

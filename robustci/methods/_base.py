@@ -20,6 +20,8 @@ from robustci.methods._samples import Samples
 LOW, HIGH, ESTIMATE = range(3)
 #: A thread takes samples worth about this many operations at a time: a few milliseconds.
 _TASK = 20_000_000
+#: The most values that one call may draw: about an hour on one core.
+_MAX_DRAWS = 1e13
 
 
 class Query(NamedTuple):
@@ -110,6 +112,15 @@ class Resampling(Method):
 
     def check(self, query: Query) -> None:
         choose_resamples(query.alpha, self.n_resamples)
+
+    def fill(self, samples: Samples, query: Query, keys: Keys | None, out: MatrixOut) -> None:
+        draws = choose_resamples(query.alpha, self.n_resamples)
+        if draws * samples.values.size > _MAX_DRAWS:
+            raise ValueError(
+                f"{draws:,} resamples of {samples.values.size:,} values are past the limit of "
+                f"{_MAX_DRAWS:.0e} values drawn. Pass fewer n_resamples, or use skew-adjusted."
+            )
+        super().fill(samples, query, keys, out)
 
     def cost(self, n: int) -> int:
         return (n + 20) * (self.n_resamples or DEFAULT_RESAMPLES)

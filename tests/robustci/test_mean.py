@@ -329,3 +329,8 @@ def test_messages_name_the_column():
 def test_a_limit_rounded_to_float32_is_still_the_limit():
     x, assume = [0.7, 0.8, 0.75], rci.Bounded(0.7, 0.8)
     assert_same(rci.mean_ci(np.float32(x), assume=assume), rci.mean_ci(x, assume=assume))
+
+
+def test_days_of_resampling_are_refused():
+    with pytest.raises(ValueError, match="past the limit"):
+        rci.mean_ci(np.arange(2e6), method=methods.BCa(10**7))
