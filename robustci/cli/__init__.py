@@ -1,6 +1,8 @@
 """The command line: it reads a table, calls the library, and prints."""
 
+import atexit
 import codecs
+import gc
 import io
 import os
 import sys
@@ -39,6 +41,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             # ASCII means that no locale is set, and such a terminal nearly always shows UTF-8.
             unset = codecs.lookup(stream.encoding).name == "ascii"
             stream.reconfigure(encoding="utf-8" if unset else None, errors="backslashreplace")
+    if argv is None:
+        # The process is ours, and would spend a fifth of its time on seeking garbage in libraries.
+        gc.set_threshold(500_000)
+        atexit.register(gc.freeze)
     try:
         _run(argv)
     except UsageError as error:

@@ -21,7 +21,9 @@ class Numbers:
 
     def __init__(self) -> None:
         self.size = 0
-        self._pieces: list[tuple[NDArray[np.float64], NDArray[np.float64]]] = []
+        self._values = np.empty(0)
+        #: The values under a decimal comma, by where they start, of the pieces in which they differ.
+        self._with_comma: dict[int, NDArray[np.float64]] = {}
         self._marks: _Kinds = {}
         self._units: _Kinds = {}
 
@@ -35,21 +37,30 @@ class Numbers:
         has_point, has_comma = ~np.isnan(point), ~np.isnan(comma)
         self._note(self._marks, ".", has_point & ~has_comma, cells)
         self._note(self._marks, ",", has_comma & ~has_point, cells)
-        self._note(self._marks, _EITHER, has_point & has_comma & (point != comma), cells)
+        either = has_point & has_comma & (point != comma)
+        self._note(self._marks, _EITHER, either, cells)
         for unit in set(units):
             carries = np.array([item == unit for item in units])[codes] & (has_point | has_comma)
             if not unit:
                 carries &= point != 0  # Zero is the same in any unit.
             self._note(self._units, _SAME_CURRENCY.get(unit, unit), carries, cells)
-        self._pieces.append((point, comma))
-        self.size += len(cells)
+        if either.any():
+            self._with_comma[self.size] = np.where(has_comma, comma, point)
+        self.add_values(np.where(has_point, point, comma))
         is_text = np.array([item is None for item in readings.values()])
         return np.flatnonzero(is_text[codes]).tolist()
 
     def add_values(self, values: NDArray[np.float64]) -> None:
         """Append bare numbers that a library has parsed."""
-        self._pieces.append((values, values))
+        if self.size + values.size > self._values.size:
+            self.reserve(2 * (self.size + values.size))
+        self._values[self.size : self.size + values.size] = values
         self.size += values.size
+
+    def reserve(self, size: int) -> None:
+        """Make room for about `size` values, to save copying them as they grow."""
+        old, self._values = self._values, np.empty(max(size, self.size))
+        self._values[: self.size] = old[: self.size]
 
     def marks_seen(self) -> set[str]:
         return {mark for mark in _NAMES if mark in self._marks}
@@ -58,9 +69,14 @@ class Numbers:
         return "%" in self._units
 
     def values(self, mark: str) -> NDArray[np.float64]:
-        """The values under `mark`, or under the other mark where that is the only reading."""
-        pieces = (piece if mark == "." else piece[::-1] for piece in self._pieces)
-        return np.concatenate([a if a is b else np.where(np.isnan(a), b, a) for a, b in pieces])
+        """The values under `mark`, or under the other mark where that is the only reading.
+
+        The array is not a copy, so a comma is the last mark to ask for.
+        """
+        if mark == ",":
+            for start, piece in self._with_comma.items():
+                self._values[start : start + piece.size] = piece
+        return self._values[: self.size]
 
     def choose_mark(
         self,

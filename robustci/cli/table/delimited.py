@@ -49,6 +49,7 @@ def read(data: Data, request: Request) -> Collector:
     position = split_block(start)
     foot = _line_end(data, len(data) - BLOCK) if len(data) > BLOCK else 0
     if foot - position > 4 * BLOCK and plain.available(table, len(data)):
+        table.numbers.reserve(int(1.2 * table.size * len(data) / (position - start)))
         spans = _spans(data, position, foot, plain.BLOCK)
         for (start, stop), block in plain.read_ahead(data, spans, separator, table):
             if block is not None and start == position:

@@ -40,6 +40,7 @@ def read(data: Data, request: Request) -> Collector:
         header = match_header(0, names, request)
         assert header is not None
         table = Collector(header, request)
+        table.numbers.reserve(file.metadata.num_rows)
         texts = [field.name for field in schema if _is_text(field.type)]
         file = ParquetFile(pa.BufferReader(pa.py_buffer(data)), read_dictionary=texts)
         for batch in file.iter_batches(_BATCH, columns=names):

@@ -21,7 +21,8 @@ _CONVINCING = 4
 
 def ends(mask: Mask) -> tuple[int, int]:
     """The first and last positions that are set."""
-    return int(mask.argmax()), mask.size - 1 - int(mask[::-1].argmax())
+    tail = mask[-1000:] if mask[-1000:].any() else mask  # Reversing it all would copy it.
+    return int(mask.argmax()), mask.size - 1 - int(tail[::-1].argmax())
 
 
 def labelled_totals(
