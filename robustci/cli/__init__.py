@@ -62,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail("Out of memory. Use fewer rows or replications, or a larger machine.")
     except (ValueError, TypeError, ImportError) as error:
         return _fail(str(error))
-    except Exception as error:
+    except BaseException as error:  # A panic in a compiled library is no Exception.
         return _fail(f"Unexpected {type(error).__name__}: {error}")
     return 0
 

@@ -3,7 +3,7 @@
 import itertools
 import operator
 import statistics
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -137,14 +137,18 @@ class Collector:
         marks = find_marks(itertools.chain.from_iterable(rows), self.words)
         if not marks:
             return
-        for index, row in enumerate(rows, start):
-            if marks.keys().isdisjoint(row):
+        found = {
+            index: [(column, marks[cell]) for column, cell in enumerate(row) if cell in marks]
+            for index, row in enumerate(rows, start)
+            if not marks.keys().isdisjoint(row)
+        }
+        # An extract may say "Total" in one column of every row. Any other mark tells more.
+        counts = Counter(itertools.chain.from_iterable(found.values()))
+        usual = {item for item, count in counts.items() if count > max(1, 0.8 * len(found))}
+        for index, items in found.items():
+            if not (items := [item for item in items if item[1].word in self.words]):
                 continue
-            found = [(i, marks[cell]) for i, cell in enumerate(row) if cell in marks]
-            found = [item for item in found if item[1].word in self.words]
-            if not found:
-                continue
-            item = min(found, key=lambda item: (item[1].word in AVERAGES, not item[1].exact))
+            item = min(items, key=lambda i: (i in usual, i[1].word in AVERAGES, not i[1].exact))
             # No table has the same average in two rows running.
             if item[1].word in AVERAGES and self.marks.get(index - 1) == item:
                 self.words -= {item[1].word}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from robustci.cli.table.numbers import MISSING, read_number
+from robustci.cli.table.numbers import MEASURES, MISSING, read_number
 from robustci.cli.table.request import quote
 
 _NAMES = {".": "point", ",": "comma"}
@@ -65,8 +65,8 @@ class Numbers:
     def marks_seen(self) -> set[str]:
         return {mark for mark in _NAMES if mark in self._marks}
 
-    def has_percent(self) -> bool:
-        return "%" in self._units
+    def units_seen(self) -> set[str]:
+        return set(self._units)
 
     def values(self, mark: str) -> NDArray[np.float64]:
         """The values under `mark`, or under the other mark where that is the only reading.
@@ -82,7 +82,7 @@ class Numbers:
         self,
         skipped: NDArray[np.bool_],
         given: str | None,
-        hints: Iterable[str | None],
+        hints: Sequence[str | None],
         place: Callable[[int], str],
         notices: list[str],
     ) -> str:
@@ -114,7 +114,7 @@ class Numbers:
                 f"{shown[_EITHER]} could be {point:g} or {comma:g}. Pass --decimal point for the "
                 "first, or --decimal comma for the second."
             )
-        if mark == "," or "," in text:
+        if mark != hints[-1] or "," in text:
             other = _NAMES["." if mark == "," else ","]
             value = point if mark == "." else comma
             notices.append(
@@ -125,7 +125,7 @@ class Numbers:
     def unit(self, skipped: NDArray[np.bool_], place: Callable[[int], str]) -> str:
         """The one unit of the rows that count. A currency may be left off some of them."""
         first = _first_of_each(self._units, skipped)
-        if "%" not in first:
+        if MEASURES.isdisjoint(first):
             first.pop("", None)
         if len(first) > 1:
             one, other = (f"{quote(text)} in {place(i)}" for i, text in sorted(first.values())[:2])

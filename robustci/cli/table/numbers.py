@@ -14,12 +14,17 @@ class Reading(NamedTuple):
 
     point: float
     comma: float
-    #: A currency, "%", BOOLEAN, or "" for a bare number.
+    #: A currency, one of MEASURES, BOOLEAN, or "" for a bare number.
     unit: str = ""
 
 
 BOOLEAN = "true or false"
 MISSING = Reading(math.nan, math.nan)
+#: A currency may be left off some cells, but these may not. None of them is a multiplier.
+MEASURES = frozenset(
+    {"%", "kg", "g", "mg", "lb", "lbs", "km", "cm", "mm", "l", "ml", "kWh", "°C", "°F"}
+    | {"ms", "s", "sec", "min", "h", "days"}
+)
 
 #: What programs write for a missing value.
 NULLS = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", ".", r"\N")
@@ -36,11 +41,12 @@ _TRUTH |= {"false": 0.0, "no": 0.0, "falsch": 0.0, "faux": 0.0}
 
 _DASHES = str.maketrans("−–—‐‑’", "-----'")
 _CODES = "USD EUR GBP JPY CHF CAD AUD NZD CNY RMB INR BRL MXN SEK NOK DKK PLN CZK HUF RUB KRW ZAR"
-_UNIT = re.compile(
-    r"(?:US|AU|CA|NZ|HK|MX|[ACRS])?\$|[¢-¥₠-⃀฿%円元]|"
+_CURRENCY = re.compile(
+    r"(?:US|AU|CA|NZ|HK|MX|[ACRS])?\$|[¢-¥₠-⃀฿円元]|"
     rf"(?<![a-z])(?:{_CODES.replace(' ', '|')}|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|руб\.?)(?![a-z])",
     re.IGNORECASE,
 )
+_MEASURE = re.compile(rf"(?<=[\d)]) ?({'|'.join(sorted(MEASURES))})(?=[-)]?$)")
 _FOOTNOTE = re.compile(r"(?<=[\d%)]) ?(?:[*†‡]+|\[(?:[a-z]|note \d+)\]|\([a-z]\))$")
 _SIGNED = re.compile(r"([-+]?) *([0-9.,][0-9.,' ]*?)([eE][-+]?[0-9]+)? *(-?)")
 
@@ -106,12 +112,14 @@ def _from_text(text: str) -> Reading | None:
     text = text[2:-1] if text.startswith('="') and text.endswith('"') else text.strip("'")
     text = _FOOTNOTE.sub("", text)
     unit = ""
-    if found := _UNIT.search(text):
+    if found := _MEASURE.search(text):
+        unit, text = found[1], text[: found.start()] + text[found.end() :]
+    elif found := _CURRENCY.search(text):
         before, after = text[: found.start()], text[found.end() :]
         if before.strip("(+- ") and after.strip(")- "):
             return None
         unit, text = found[0].upper(), (before + after).strip()
-        if text == "-" and unit != "%":
+        if text == "-":
             return Reading(0.0, 0.0, unit)  # The accounting format's zero.
     bracketed = text.startswith("(") and text.endswith(")")
     parts = _SIGNED.fullmatch(text[1:-1].strip() if bracketed else text)

@@ -90,4 +90,4 @@ def _plain(batch: Any, table: Collector) -> Block | None:
                 used = texts.take(pc.unique(coded.indices.filter(suspect.take(coded.indices))))
                 if find_marks(used.to_pylist(), table.words):
                     return None
-    return Block.of(values.cast(pa.float64(), safe=False), arrays)
+    return Block.of(values, arrays)

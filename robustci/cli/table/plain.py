@@ -1,7 +1,7 @@
 """The fast path: blocks of plain rows, which pyarrow reads without making an object of each cell.
 
 A block is plain if every line is one row as wide as the header, every value is a bare finite
-number or missing, and no word in it may mark a total.
+number, a boolean or missing, and no word in it may mark a total.
 """
 
 import csv
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from robustci._tasks import thread_count
 from robustci.cli.table.collector import Collector
 from robustci.cli.table.labels import ABSENT
-from robustci.cli.table.numbers import NULLS, is_number
+from robustci.cli.table.numbers import BOOLEAN, MEASURES, NULLS, is_number
 from robustci.cli.table.request import Data
 from robustci.cli.table.words import may_hold
 
@@ -36,8 +36,8 @@ class Block:
 
     @classmethod
     def of(cls, values: Any, labels: dict[str, Any]) -> "Block | None":
-        """From a pyarrow array of doubles, unless one of them is infinite."""
-        floats = values.to_numpy(zero_copy_only=False)
+        """From a pyarrow array of numbers, unless one of them is infinite."""
+        floats = values.cast("float64", safe=False).to_numpy(zero_copy_only=False)
         return None if np.isinf(floats).any() else cls(floats, labels)
 
     def add_to(self, table: Collector) -> None:
@@ -137,12 +137,15 @@ def _types(table: Collector) -> dict[str, Any] | None:
     header = table.header
     if is_number(header.cells[table.at]):  # If it is repeated, this header would pass for data.
         return None
-    if len(set(header.positions.values())) < len(header.positions) or table.numbers.has_percent():
+    if len(set(header.positions.values())) < len(header.positions):
+        return None
+    units = table.numbers.units_seen()
+    if units & MEASURES:
         return None
     types = dict.fromkeys(header.positions, pa.dictionary(pa.int32(), pa.string()))
     if "unit" in types and table.units_are_numbered:
         types["unit"] = pa.int64()
-    return types | {"column": pa.float64()}
+    return types | {"column": pa.bool_() if units == {BOOLEAN} else pa.float64()}
 
 
 def _quotes_are_plain(data: Data, span: Span, separator: str) -> bool:

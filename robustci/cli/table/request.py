@@ -12,7 +12,7 @@ Data: TypeAlias = bytes | mmap.mmap
 #: Cells are text, or whatever a typed format holds. An empty one is "".
 Row: TypeAlias = Sequence[Any]
 
-_INVISIBLE = dict.fromkeys([0, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
+_INVISIBLE = dict.fromkeys([0, 0x1A, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Telling totals from data: by a row's label, its place, its empty cells and its arithmetic."""
 
 import decimal
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,11 @@ from robustci.cli.table.words import STATISTICS, TOTALS, Mark
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
+_OF_ALL = {"all", "overall"}
 #: Published parts are rounded, and so add up to their total only roughly.
 _ROUGHLY = 0.005
-#: A sum that matches to this many significant digits is no coincidence.
-_CONVINCING = 4
+#: Sums that match in this many digits beyond their first are no coincidence.
+_CONVINCING = 3
 
 
 def ends(mask: Mask) -> tuple[int, int]:
@@ -35,17 +36,28 @@ def labelled_totals(
     marks = {i: item for i, item in table.marks.items() if item[1].word in table.words}
     marks = _statistics(table, values, marks) | marks
     marks = {i: marks[i] for i in sorted(marks) if not np.isnan(values[i])}
+    if marks and len(marks) == np.count_nonzero(~np.isnan(values)):
+        # Not every row can be a summary of the others.
+        usual, count = Counter(marks.values()).most_common(1)[0]
+        marks = {i: m for i, m in marks.items() if m[1].exact and (m != usual or count == 1)}
     if not marks:
         return {}, {}
     agrees = _agreeing(values, {i: mark for i, (_, mark) in marks.items()})
     is_data = ~np.isnan(values)
     is_data[list(marks)] = False
     first, last = ends(is_data)
+    # An ordinary word needs more: a value of its own, and a place at an end or fellows that agree.
+    weak = [i for i in agrees if marks[i][1].word not in TOTALS and not sparse[i]]
+    if weak:
+        lone = [i for i in weak if first < i < last and len(weak) == 1]
+        common = np.array(weak)[np.isin(values[weak], values[is_data])].tolist()
+        agrees -= {*lone, *common} if 2 * len(common) >= len(weak) else {*lone}
     # At the foot, a summary bears out those below it, and so do two kinds of statistic.
-    foot = {i: mark for i, (_, mark) in marks.items() if i > last}
+    repeats = Counter(marks.values())
+    foot = {i: item[1] for i, item in marks.items() if i > last and repeats[item] == 1}
     sure = [i for i, mark in foot.items() if i in agrees or (mark.exact and mark.word in TOTALS)]
-    kinds = {mark.word for mark in foot.values() if mark.exact and "%" not in mark.word} - TOTALS
-    footer = last if len(kinds) > 1 else min(sure, default=values.size)
+    kinds = {mark.word for mark in foot.values() if mark.exact and "%" not in mark.word}
+    footer = last if len(kinds - TOTALS - _OF_ALL) > 1 else min(sure, default=values.size)
 
     alike = defaultdict(list)
     for index, item in marks.items():
@@ -55,7 +67,8 @@ def labelled_totals(
     for (column, mark), rows in alike.items():
         at_foot, thin = rows[0] > last, bool(sparse[rows].all())
         own_group = column == table.header.positions.get("by")
-        if 2 * sum(i in agrees for i in rows) > len(rows) or rows[0] > footer:
+        share = sum(i in agrees for i in rows) / len(rows)
+        if share > (0.5 if mark.word in TOTALS else 0.9) or (rows[0] > footer and len(rows) == 1):
             is_total = True
         elif mark.word not in TOTALS:
             is_total = mark.exact and thin and (at_foot or len(rows) > 1)
@@ -89,16 +102,28 @@ def unlabelled_totals(x: Floats) -> tuple[list[int], bool]:
     with np.errstate(over="ignore", invalid="ignore"):
         whole = x.sum()
         found = _subtotals(x)
+        if len(found) < 2:  # Each section may start with its sum, and not end with it.
+            found = [x.size - 1 - i for i in _subtotals(x[::-1])]
         if len(found) < 2:
             found = [i for i in (x.size - 1, 0) if x[i] and _rounds_to(whole - x[i], x[i])][:1]
-    if not found or np.count_nonzero(x) - len(found) < 2:
+        # A nation, then its regions, then their towns: levels are mixed, and only one is clear.
+        if not found and _digits(x[0]) > _CONVINCING + 2:
+            sums = np.cumsum(x[1:1000])[1:]
+            if (np.abs(sums - x[0]) <= 1e-12 * abs(x[0])).any() and x[0] != x[1]:
+                return [0], False
+    if not found:
         return [], False
-    digits = sum(len(_decimal(x[i]).as_tuple().digits) for i in found)
-    largest = np.abs(x[found]).max() == np.abs(x).max()
-    if digits < _CONVINCING and not largest:
-        return [], False  # Among small numbers of both signs, this happens by chance.
-    many = largest and np.count_nonzero(x) > 10 and digits > 1
-    return found, digits >= _CONVINCING or bool(many)
+    # Where the same few values recur, as with counts or prices, one is often the sum of others.
+    parts = np.delete(x, found)
+    new, terms = np.unique(x[found][~np.isin(x[found], parts)]), np.count_nonzero(parts)
+    if 2 * new.size <= len(found) or terms < 2:
+        return [], False
+    evidence = sum(_digits(value) - 1 for value in new)
+    largest = np.abs(new).max() > np.abs(parts).max()
+    if evidence < _CONVINCING and not largest:
+        return [], False  # Among small numbers of both signs, this happens by chance too.
+    many = largest and terms > 10 * len(found) and parts.min() >= 0
+    return found, bool(many or (evidence >= _CONVINCING and terms > 2))
 
 
 def _subtotals(x: Floats) -> list[int]:
@@ -177,15 +202,19 @@ def _summarises(mark: Mark, value: float, total: float, count: int) -> bool:
             return True
         if not mark.exact:
             return False
-    elif mark.word in ("all", "overall") and count > 1 and value and _rounds_to(total, value):
+    elif mark.word in _OF_ALL and count > 1 and value and _rounds_to(total, value):
         return True
     if count < 2 or not _rounds_to(total / count, value):
         return False
-    return len(_decimal(value).as_tuple().digits) > 2 or (value == total / count and count > 2)
+    return _digits(value) > 2 or (value == total / count and count > 2 and value % 1 != 0)
 
 
 def _decimal(value: float) -> decimal.Decimal:
     return decimal.Decimal(repr(float(value))).normalize()
+
+
+def _digits(value: float) -> int:
+    return len(_decimal(value).as_tuple().digits)
 
 
 def _rounds_to(exact: float, written: float) -> bool:

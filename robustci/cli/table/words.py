@@ -52,8 +52,9 @@ def find_marks(cells: Iterable[Any], words: frozenset[str]) -> dict[str, Mark]:
         found = _WORD.findall(re.sub(r"(?<=\w) ?\(.{0,60}\)", "", text[:200].lower()))
         core = [word for word in found if word not in _FILLERS] or found[:1]
         ends = [word for word in core[:1] + core[-1:] + found[:1] if word in words]
-        if ends and len(found) <= 8:
-            marks[text] = Mark(tidy(text), ends[0], len(core) == 1 and core[0] in words)
+        exact = len(core) == 1 and core[0] in words
+        if ends and len(found) <= 8 and (exact or "_" not in text):  # Not names, as total_cost.
+            marks[text] = Mark(tidy(text), ends[0], exact)
     return marks
 
 

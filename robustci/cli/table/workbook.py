@@ -29,7 +29,10 @@ def read(data: Data, request: Request) -> Collector:
         if data[:2] == b"PK":
             _check_packing(file)
         book = calamine.CalamineWorkbook.from_filelike(file)
-        sheet, header, notices = _find_sheet(book, request, calamine.SheetVisibleEnum.Visible)
+        visible = calamine.SheetVisibleEnum.Visible
+        # calamine has no list of merged cells for OpenDocument.
+        merges = len(request.names) > 1 and b"opendocument" not in data[:100]
+        sheet, header, notices = _find_sheet(book, request, visible, merges)
     except calamine.PasswordError:
         raise ValueError("The workbook has a password. Save a copy without one.") from None
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
@@ -38,7 +41,7 @@ def read(data: Data, request: Request) -> Collector:
         ) from None
     table = Collector(header, request)
     table.notices += notices
-    rows = itertools.islice(_unmerged(sheet, header), header.row, None)
+    rows = itertools.islice(_unmerged(sheet, header) if merges else _rows(sheet), header.row, None)
     while block := list(itertools.islice(rows, 8192)):
         table.add_rows(block)
     return table
@@ -55,7 +58,9 @@ def _check_packing(file: io.BytesIO) -> None:
     file.seek(0)
 
 
-def _find_sheet(book: Any, request: Request, visible: Any) -> tuple[Any, Header, list[str]]:
+def _find_sheet(
+    book: Any, request: Request, visible: Any, merges: bool
+) -> tuple[Any, Header, list[str]]:
     names = book.sheet_names
     if request.sheet is not None:
         tried = [_named(request.sheet, names)]
@@ -64,7 +69,7 @@ def _find_sheet(book: Any, request: Request, visible: Any) -> tuple[Any, Header,
     depth = HEAD_ROWS + (request.rows.ranges[0][0] if request.rows else 0)
     found, seen = {}, []
     for name in tried:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=len(request.names) > 1)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
         head = list(itertools.islice(_rows(sheet), depth))
         seen += head[:40]
         if header := find_header(head, request):
@@ -109,7 +114,7 @@ def _unmerged(sheet: Any, header: Header) -> Iterator[Row]:
     columns = {position for role, position in header.positions.items() if role != "column"}
     merges = {
         (top, left - sheet.start[1]): bottom
-        for (top, left), (bottom, _) in (sheet.merged_cell_ranges if columns else ())
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges
     }
     if not merges:
         yield from _rows(sheet)

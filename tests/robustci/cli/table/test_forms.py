@@ -3,6 +3,7 @@
 import csv
 import unicodedata
 
+import pandas as pd
 import pytest
 
 from tests.robustci.cli.table.samples import (
@@ -31,6 +32,11 @@ LAYOUTS = {
     "heading": ([*TABLE[:5], ["Cheaper plans"], *ROWS[4:]], "row 6 ('Cheaper plans')"),
     "footnotes": ([*TABLE, [], ["* Provisional"], ["Figures are rounded"]], "2 rows of notes"),
     "source with a year": ([*TABLE, ["Source: Office", " Annual report", " 2024"]], "Source"),
+    "sentence with a year": ([*TABLE, ["Prices are without tax", " as of May", " 2024"]], "Prices"),
+    "numbered notes": ([*TABLE, [], ["1", "", "Provisional figures"]], "row 15"),
+    "total as text": ([*TABLE, ["Total", "", "sum of 12", 12]], "row 14 ('Total')"),
+    "gap near the end": ([*TABLE[:-1], [], TABLE[-1]], "below a gap: row 14"),
+    "weights": (spelled(lambda x: f"{x} kg"), None),
     "short rows": ([HEADER, *(row[:3] for row in ROWS[:5]), *ROWS[5:]], None),
     "remark beyond the header": ([HEADER, [*ROWS[0], "checked"], *ROWS[1:]], None),
     "trailing separator": ([HEADER, *([*row, ""] for row in ROWS)], None),
@@ -126,7 +132,9 @@ def test_an_ambiguous_mark_names_the_cell_and_the_option(write):
         ("g,x\na,$1\nb,€2\n", "different units"),
         ("g,x\na,5%\nb,0.07\n", "different units"),
         ("g;x\na;1.5\nb;2,5\nc;1.613\n", "'1.613' in row 4 .* two ways"),
-        ("g,n,x\na,1,2\nb,1,3\n\nTarget,,50\n", "50 in row 5 .* --rows 2-4"),
+        ("g,n,x\na,1,2\nb,1,3\n\nTarget,,50\n", "50 in row 5 .* --rows 2-3"),
+        ("g,x\na,2\nb,3\nTotal,5\nShare,0.4\n", "0.4 in row 5 .* --rows 2-3"),
+        ("g,x\na,5 kg\nb,70 g\n", "different units"),
         ("x,x\n1,2\n", "--column 'x#1'"),
         ("Title\ng,xs\na,1\n", "Did you mean 'xs'. The columns are 'g', 'xs'"),
         ("g,x\n", "no rows"),
@@ -157,6 +165,15 @@ def test_missing_cells_are_left_out_and_counted():
         "No values are left for 'a'.",
     ]
     assert table.place(1) == "row 7 of column 'x'"
+
+
+def test_gaps_in_a_single_column_are_missing_values():
+    assert read("x\n1\n\n5\n\n\n", "x").notices == ["Left out 1 row where 'x' is missing: row 3."]
+    assert "1 row where" in read(pd.DataFrame({"x": [1, 5, None]}).to_parquet(), "x").notices[0]
+
+
+def test_a_mark_taken_from_another_column_is_in_a_notice():
+    assert "--decimal comma" in read("section;x\n1.2;1.613\n", "x").notices[0]
 
 
 @pytest.mark.parametrize(

@@ -152,6 +152,13 @@ def test_the_fast_path_reads_decimal_commas_and_leaves_out_totals(both_ways, end
     assert "2 rows of totals" in result[3][0]
 
 
+def test_the_fast_path_reads_booleans(both_ways):
+    header, *rows = large()
+    rows = [[*row[:3], float(row[3]) > 20] for row in rows]
+    values = both_ways(text([header, *rows]))[0]
+    assert repr(values) == repr([row[3] for row in rows])
+
+
 def test_a_late_byte_decides_the_encoding():
     data = "g,x\n" + "a,1\n" * 100_000 + "é,2\n"
     assert list(read(data.encode("cp1252"), "x", by="g").by.categories) == ["a", "é"]

@@ -39,6 +39,7 @@ TABLES = {
     "statistics": [*ROWS, ["Mean", "", TOTAL / 12], ["Max", "", 23450.1], ["Count", "", 12]],
     "subtotals": [*with_subtotals(lambda g: ["", f"{g} Total"]), ["", "Grand Total", TOTAL, 12]],
     "subtotals above": with_subtotals(lambda g: ["All", g], first=True),
+    "bare subtotals above": with_subtotals(lambda g: ["", g], first=True),
     "bare subtotals": [*with_subtotals(lambda g: ["", g]), ["", "", TOTAL, 12]],
 }
 
@@ -70,15 +71,34 @@ def test_labels_like_statistics_are_kept_at_the_foot(labels):
     assert read(text([*rows, ["Total", 15]]), "x").values.tolist() == [4, 9, 2]
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_ordinary_tables_lose_no_row(seed):
-    rng = np.random.default_rng(seed)
-    n = rng.integers(4, 60)
-    ratings = rng.choice(["Poor", "Average", "Good"], n)
-    for x in (rng.integers(1, 6, n), rng.integers(-3, 4, n), rng.normal(50, 2, n).round(1)):
-        data = text([["rating", "x"], *zip(ratings, x, strict=True)])
+#: Among few distinct values, some are sums of their neighbours by chance.
+LAWS = {
+    "ratings": lambda rng, n: rng.integers(1, 6, n),
+    "conversions": lambda rng, n: rng.integers(0, 2, n),
+    "votes": lambda rng, n: rng.integers(-3, 4, n),
+    "counts": lambda rng, n: rng.poisson(0.4, n),
+    "prices": lambda rng, n: rng.choice([0, 12.55, 25.1], n),
+    "one price": lambda rng, n: np.full(n, 19.99),
+    "heights": lambda rng, n: rng.normal(170, 8, n).round(1),
+}
+
+
+@pytest.mark.parametrize("law", LAWS)
+@pytest.mark.parametrize("labels", [["a", "b"], ["Poor", "Average", "Good"]])
+def test_ordinary_tables_lose_no_row(law, labels):
+    rng = np.random.default_rng(0)
+    for n in rng.integers(6, 60, 30):
+        x = LAWS[law](rng, n)
+        data = text([["g", "x"], *zip(rng.choice(labels, n), x, strict=True)])
         np.testing.assert_array_equal(read(data, "x").values, x)
-        np.testing.assert_array_equal(read(data, "x", by="rating").values, x)
+
+
+def test_a_word_in_every_row_marks_none():
+    rows = [["sex", *HEADER], *(["Total", *row] for row in ROWS)]
+    assert_clean(text(rows))
+    assert_clean(text([*rows, ["Total", "All", "", TOTAL, 12]]), "row 14 ('All')")
+    table = read("g,x\nNorth total,4\nSouth total,7\nGrand total,11\n", "x")
+    assert table.values.tolist() == [4, 7]
 
 
 def test_a_doubtful_total_is_settled_by_rows():
@@ -96,6 +116,15 @@ def test_a_total_that_rows_names_is_counted_with_a_notice():
     table = read(text([HEADER, *TABLES["total"]]), rows="2-14")
     assert table.values.tolist() == [*SPEND, TOTAL]
     assert "may be a total: row 14" in table.notices[0]
+
+
+def test_a_bare_total_of_ones_and_zeros_is_left_out():
+    assert read("x\n" + "1\n0\n" * 20 + "20\n", "x").values.max() == 1
+
+
+def test_mixed_levels_get_a_notice():
+    table = read("area,x\nNation,1234567\nNorth,1000000\nSouth,234567\nA town,5120\n", "x")
+    assert "may be a total: row 2" in table.notices[0]
 
 
 def test_a_sum_that_may_be_chance_is_counted_with_a_notice():
