@@ -133,7 +133,9 @@ def _atom_pulls(population: Population) -> tuple[Reals, Reals, Reals]:
     points, log_masses = nodes_of(population)
     sizes, cell = np.unique(np.abs(points), return_inverse=True)
     pulls = points * np.exp(log_masses)
-    up, down = (np.bincount(cell, np.maximum(sign * pulls, 0)) for sign in (1, -1))
+    up, down = np.zeros((2, sizes.size))
+    np.add.at(up, cell, np.maximum(pulls, 0))
+    np.add.at(down, cell, np.maximum(-pulls, 0))
     return np.append(0, sizes[:-1]), up, down
 
 
