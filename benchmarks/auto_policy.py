@@ -1,7 +1,7 @@
 """AutoPolicy's regret beside that of UCB1 and Thompson, which are told the scale, and of LB-SDA.
 
-python -m benchmarks.auto_policy [--half held-out|tuning|hard] [--runs 1000]
-python -m benchmarks.auto_policy --long [--runs 40]
+python -m benchmarks.auto_policy [--suite held-out|tuning|unfavourable|hard] [--runs 1000]
+python -m benchmarks.auto_policy --long [--runs 100]
 """
 
 import argparse
@@ -13,7 +13,12 @@ import robustci_bandits as rb
 from benchmarks import auto_suite
 from robustci._populations import as_population
 
-SUITES = {"held-out": auto_suite.held_out, "tuning": auto_suite.tuning, "hard": auto_suite.hard}
+SUITES = {
+    "held-out": auto_suite.held_out,
+    "tuning": auto_suite.tuning,
+    "unfavourable": auto_suite.unfavourable,
+    "hard": auto_suite.hard,
+}
 #: The most that the geometric mean of AutoPolicy's regret over each rival's may be.
 TARGETS = {"UCB1": 0.45, "GaussianThompson": 0.65, "LBSDA": 0.7}
 WORST_AGAINST_LBSDA = 1.5
@@ -77,13 +82,15 @@ def report_growth(table):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--half", choices=SUITES, default="held-out")
+    parser.add_argument("--suite", choices=SUITES, default="held-out")
     parser.add_argument("--long", action="store_true", help="play a million rounds")
     parser.add_argument("--runs", type=int)
     parser.add_argument("--workers", type=int, default=-1)
     args = parser.parse_args()
-    row, report, runs = (follow, report_growth, 40) if args.long else (compare, report_ratios, 1000)
-    suite = SUITES[args.half]()
+    row, report, runs = (
+        (follow, report_growth, 100) if args.long else (compare, report_ratios, 1000)
+    )
+    suite = SUITES[args.suite]()
     rows = {name: row(laws, args.runs or runs, args.workers) for name, laws in suite.items()}
     table = pd.DataFrame.from_dict(rows, orient="index")
     print(table.to_string(float_format=lambda x: f"{x:,.{2 if x < 10 else 0}f}"), end="\n\n")

@@ -1,7 +1,8 @@
 """Forty environments for a policy with no parameters, in two halves.
 
-AutoPolicy's rule and constants were chosen on `tuning()` alone. Keep it so: a figure from
-`held_out()` means something only while nothing is fitted to it.
+AutoPolicy's rule and constants were chosen on `tuning()`, on variations of its laws, and on
+`hard()`. Keep it so: a figure from `held_out()` means something only while nothing is fitted to it.
+Two further sets show where the policy gains least.
 """
 
 from pathlib import Path
@@ -116,4 +117,28 @@ def hard():
         "a sure 0.5 and a better coin": [np.array([0.5]), stats.bernoulli(0.6)],
         "a sure 0.5 and a worse coin": [np.array([0.5]), stats.bernoulli(0.4)],
         "steady arms and a better lognormal": [*normal([1, 0.5], [0.1, 0.3]), stats.lognorm(1)],
+    }
+
+
+def unfavourable():
+    """Real tables, heavy gains and rare events, without the laws on which LB-SDA is weakest."""
+    rand, fair, anes = pd.read_csv(RAND), real("fair"), real("anes96")
+    steps = np.linspace(0, 1, 5)
+    return {
+        "Fair, most affairs by education": groups(fair, "affairs", "educ"),
+        "Fair, fewest affairs by education": groups(fair, "affairs", "educ", -1),
+        "Fair, affairs by rating": groups(fair, "affairs", "rate_marriage"),
+        "ANES, town size by education": groups(anes, "popul", "educ"),
+        "ANES, vote by education": groups(anes, "vote", "educ"),
+        "travel, least cost by mode": groups(real("modechoice"), "gc", "mode", -1),
+        "RAND, fewest visits": groups(rand, "mdvis", "coins", -1),
+        "RAND, spending by year": groups(rand, "meddol", "year"),
+        "shifted lognormal(1.5)": [stats.lognorm(1.5, x) for x in steps],
+        "shifted Pareto(1.5)": [stats.pareto(1.5, 2 * x) for x in steps],
+        "Pareto(1.3) gains": [stats.pareto(1.3, scale=1 + x) for x in steps],
+        "gamma(0.2)": [stats.gamma(0.2, scale=1 + 2 * x) for x in steps],
+        "normal, scales from 2 to 0.5": normal(steps, [2, 1.5, 1, 0.75, 0.5]),
+        "normal, scales from 4 to 0.25": normal(steps, [4, 2, 1, 0.5, 0.25]),
+        "coins near 0.99": coins([0.95, 0.98, 0.99, 0.999]),
+        "coins near 0.002": coins([0.001, 0.002, 0.005]),
     }

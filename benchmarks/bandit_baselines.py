@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 import robustci as rci
+from benchmarks.auto_baseline import AutoPolicyRule
 
 
 class Baseline:
@@ -56,6 +57,10 @@ class WithHistory(Baseline):
 class UCB1(Baseline):
     def scores(self, t):
         return self.means + np.sqrt(2 * self.policy.sigma**2 * math.log(1 + t) / self.n)
+
+
+class AutoPolicy(AutoPolicyRule, Baseline):
+    pass
 
 
 class GaussianThompson(Baseline):

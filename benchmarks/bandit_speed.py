@@ -31,6 +31,7 @@ UNBOUNDED = [
     rb.RobustUCB(2, 1, "median-of-means"),
     rb.RobustUCB(2, 1, "catoni"),
     rb.AdaRUCB(),
+    rb.AutoPolicy(),
 ]
 BOUNDED = [rb.BetaThompson(), rb.KLUCB()]
 LINEAR = [rb.OFUL(1, 10), rb.LinearThompson(1), rb.LinearBootstrapUCB(1, 10)]

@@ -52,17 +52,22 @@ def pool_shape(squares: float, cubes: float, freedom: int) -> tuple[float, float
 
 
 @kernel
-def pooled_radius(n: float, share: float, squares: float, variance: float, lean: float) -> float:
+def pooled_level(n: float, average_size: float) -> float:
+    """The squared quantile, over `n`, for a sample of `n` values where that size is the average."""
+    return 1.5 * math.log(1 + 3 * average_size / n) / n
+
+
+@kernel
+def pooled_radius(n: float, level: float, squares: float, variance: float, lean: float) -> float:
     """How far the mean of `n` values may have fallen short, if their law has the pool's shape.
 
-    `share` is `n` over the average size of a sample, and `squares` the sample's sum of squared
-    deviations. `variance` and `lean` come from `pool_shape`.
+    `squares` is the sample's sum of squared deviations. `level` comes from `pooled_level`, and
+    `variance` and `lean` from `pool_shape`.
 
     This is the near end of a score interval. Under positive skew the lower tail is the light one,
     so a mean far below the best is rarely bad luck.
     """
     spread = (squares + POOLED_WEIGHT * variance) / (n - 1 + POOLED_WEIGHT)
-    level = 1.5 * math.log(1 + 3 / share) / n
     shift = level * lean / 8
     return math.sqrt(shift * shift + level * spread) - shift
 

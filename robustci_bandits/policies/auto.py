@@ -15,15 +15,18 @@ from robustci.bounds.pooled import (
     STARVED,
     add_value,
     pool_shape,
+    pooled_level,
     pooled_radius,
     starved_radius,
     tempered_mean,
 )
+from robustci_bandits.policies._schedule import rewards_used
 from robustci_bandits.policies.base import Policy
 from robustci_bandits.policies.tally import Counts, Reals, Tally, best, compiled, inlined
 
-#: At each end, one reward in `KEPT` is clipped, up to `MOST_CLIPPED` of them.
-MOST_CLIPPED = 7
+#: At each end, one reward in `ONE_IN` is clipped, up to `MOST_CLIPPED` of them.
+ONE_IN, MOST_CLIPPED = 16, 15
+#: The rewards that are kept whole: those clipped, and the two that they are clipped to.
 KEPT = 2 * (MOST_CLIPPED + 1)
 #: Scores this close, in pooled standard deviations, are tied. Discrete rewards often give equal
 #: scores, and rounding, which changes with the rewards' units, must not choose among them.
@@ -43,6 +46,9 @@ class AutoState(NamedTuple):
     raw: Reals
     inner: Reals  # Without the extremes.
     clipped: Reals
+    centre: Reals  # These three change with the arm's rewards, or with the rounded `t`.
+    level: Reals
+    least_score: Reals
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ class AutoPolicy(Policy):
 
         c + sqrt(b² + q v / n) - b,    q = 1.5 log(1 + 3t / (K n)),    b = q g / (8n)
 
-    The seven greatest and seven least rewards of all arms are first clipped. ``c`` is the arm's
+    The 15 greatest and the 15 least rewards of all arms are first clipped. ``c`` is the arm's
     clipped mean, kept near its plain mean. ``v`` is its variance, shrunk toward the pooled one.
     ``g`` is the pooled standard deviation times the pooled skewness, kept from 0 to 8. An arm with
     ``n < t / 300`` scores at least ``m + s sqrt((t / (300 n))^(2/n) - 1)``, from its own mean and
@@ -82,33 +88,28 @@ class AutoPolicy(Policy):
     def init(self, n_arms: int) -> AutoState:
         extremes, owners = np.zeros(KEPT + 1), np.zeros(KEPT + 1, np.int64)
         moments = (np.zeros((n_arms, 4)) for _ in range(3))
-        return AutoState(np.zeros(n_arms), np.ones(1), extremes, owners, *moments)
+        terms = np.zeros(n_arms), np.zeros(n_arms), np.full(n_arms, np.inf)
+        return AutoState(np.zeros(n_arms), np.ones(1), extremes, owners, *moments, *terms)
 
     @staticmethod
     @compiled
     def select(state: AutoState, tally: Tally) -> int:
-        raw, clipped, n_arms = state.raw, state.clipped, tally.scores.size
-        squares, cubes, freedom, leader = 0.0, 0.0, 0, 0
-        for arm in range(n_arms):
+        pulls, clipped = tally.pulls, state.clipped
+        squares, cubes, freedom, leader, most = 0.0, 0.0, 0, 0, 0
+        for arm in range(pulls.size):
             squares += clipped[arm, SQUARES]
             cubes += clipped[arm, CUBES]
-            freedom += max(tally.pulls[arm] - 1, 0)
-            if tally.pulls[arm] > tally.pulls[leader]:
-                leader = arm
+            freedom += max(pulls[arm] - 1, 0)
+            if pulls[arm] > most:
+                leader, most = arm, pulls[arm]
         variance, lean = pool_shape(squares, cubes, freedom)
 
-        for arm in range(n_arms):
-            n, score = raw[arm, COUNT], math.inf
-            if n >= 2:
-                error = math.sqrt(raw[arm, SQUARES] / (n * (n - 1)))
-                score = tempered_mean(raw[arm, MEAN], clipped[arm, MEAN], error)
-                share = n * n_arms / tally.t
-                score += pooled_radius(n, share, clipped[arm, SQUARES], variance, lean)
-                if n * STARVED < tally.t:
-                    own = raw[arm, MEAN] + starved_radius(n, tally.t, raw[arm, SQUARES])
-                    score = max(score, own)
-                score += (state.origin[arm] - state.origin[leader]) / state.unit[0]
-            tally.scores[arm] = score
+        origin, unit = state.origin[leader], state.unit[0]
+        for arm in range(pulls.size):
+            n, level = clipped[arm, COUNT], state.level[arm]
+            radius = pooled_radius(n, level, clipped[arm, SQUARES], variance, lean)
+            score = max(state.centre[arm] + radius, state.least_score[arm])
+            tally.scores[arm] = score + (state.origin[arm] - origin) / unit
         return _least_tried_of_best(tally, TIE * math.sqrt(variance))
 
     @staticmethod
@@ -116,14 +117,31 @@ class AutoPolicy(Policy):
     def update(state: AutoState, tally: Tally, arm: int, reward: float) -> None:
         if tally.pulls[arm] == 1:
             state.origin[arm] = reward
-        settled = tally.t > KEPT * MOST_CLIPPED
-        if settled and state.extremes[MOST_CLIPPED] <= reward <= state.extremes[MOST_CLIPPED + 1]:
+        inside = state.extremes[MOST_CLIPPED] <= reward <= state.extremes[MOST_CLIPPED + 1]
+        ordinary = inside and tally.t > ONE_IN * MOST_CLIPPED
+        if ordinary:
             _add(state, state.inner, arm, reward)
             _add(state, state.clipped, arm, reward)
         else:
             _admit(state, tally.t, arm, reward)
             _clip_again(state, tally.t)
         _add(state, state.raw, arm, reward)
+
+        t = rewards_used(tally.t)  # So that most rounds take one logarithm, not one for each arm.
+        alone = ordinary and t < tally.t
+        for other in range(arm if alone else 0, arm + 1 if alone else tally.pulls.size):
+            _refresh(state, other, t)
+
+
+@inlined
+def _refresh(state: AutoState, arm: int, t: int) -> None:
+    n, mean, squares = state.raw[arm, COUNT], state.raw[arm, MEAN], state.raw[arm, SQUARES]
+    if n >= 2:
+        error = math.sqrt(squares / (n * (n - 1)))
+        state.centre[arm] = tempered_mean(mean, state.clipped[arm, MEAN], error)
+        state.level[arm] = pooled_level(n, t / state.level.size)
+        starved = n * STARVED < t
+        state.least_score[arm] = mean + starved_radius(n, t, squares) if starved else -math.inf
 
 
 @inlined
@@ -163,7 +181,7 @@ def _change_unit(state: AutoState, unit: float) -> None:
 @kernel
 def _clip_again(state: AutoState, t: int) -> None:
     """Make the clipped moments anew. Taking an outlier back out of a sum would leave only noise."""
-    held, depth = min(t, KEPT), min(t // KEPT, MOST_CLIPPED)
+    held, depth = min(t, KEPT), min(t // ONE_IN, MOST_CLIPPED)
     low, high = state.extremes[depth], state.extremes[held - 1 - depth]
     if low == high:  # Rare successes: the extremes are all that is known of the spread.
         low, high = -math.inf, math.inf

@@ -27,11 +27,12 @@ REWARDS = {
 def literal_scores(rewards):
     """The rule as the docs give it, in the units of the rewards."""
     pool = np.sort(np.concatenate(rewards))
-    t, depth = pool.size, min(pool.size // 16, 7)
+    depth = min(pool.size // 16, 15)
     low, high = pool[depth], pool[-1 - depth]
+    t = pool.size - pool.size % 2 ** max(pool.size.bit_length() - 5, 0)
     clipped = [np.clip(x, low, high) if low < high else x for x in rewards]
     deviations = np.concatenate([y - y.mean() for y in clipped])
-    pooled = (deviations**2).sum() / (t - len(rewards))
+    pooled = (deviations**2).sum() / (pool.size - len(rewards))
     g = (deviations**3).sum() / (deviations**2).sum() if pooled else 0
     g = np.clip(g, 0, 8 * pooled**0.5)
     scores = []
@@ -54,7 +55,9 @@ def test_the_scores_are_those_of_the_literal_rule(name):
     data, rng = REWARDS[name], np.random.default_rng(1)
     agent, rewards = rb.AutoPolicy().start(len(data), rng=0), [np.empty(0) for _ in data]
     # Small batches cross each change in the clipping. The last ones starve all arms but one.
-    batches = [(arm, 2) for arm in range(len(data))] + [(1, 5), (0, 3), (1, 9)] * 9 + [(1, 900)] * 6
+    batches = (
+        [(arm, 2) for arm in range(len(data))] + [(1, 5), (0, 3), (1, 9)] * 16 + [(1, 900)] * 6
+    )
     for step, (arm, size) in enumerate(batches):
         drawn = rng.choice(data[arm], size).astype(float)
         agent.update_many([arm] * size, drawn)
