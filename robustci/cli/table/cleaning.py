@@ -98,11 +98,11 @@ def _check_foot(table: Collector, values: Floats, sparse: Mask, totals: list[int
     ]
     if len(breaks) != 1 or breaks[0] < max(2, len(rows) - _FEW):
         return
-    apart = rows[breaks[0] :]
+    end, apart = table.number(rows[breaks[0] - 1]), rows[breaks[0] :]
     if sparse[apart].all() or (len(totals) == 1 and rows[0] < totals[0] < apart[0]):
         raise ValueError(
             f"{values[apart[0]]:g} in {table.place(apart[0])} stands apart from the table. If the "
-            f"data end above it, pass --rows {table.number(0)}-{table.number(rows[breaks[0] - 1])}. "
+            f"data end above it, pass --rows {table.number(0)}-{end}. "
             "If it is data, name all the rows of data in --rows."
         )
     _tell(table, "Counted", apart, "below a gap", "To choose rows, pass --rows.")

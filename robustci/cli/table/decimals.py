@@ -22,7 +22,7 @@ class Numbers:
     def __init__(self) -> None:
         self.size = 0
         self._values = np.empty(0)
-        #: The values under a decimal comma, by where they start, of the pieces in which they differ.
+        #: The pieces that a decimal comma would change, by where they start.
         self._with_comma: dict[int, NDArray[np.float64]] = {}
         self._marks: _Kinds = {}
         self._units: _Kinds = {}
