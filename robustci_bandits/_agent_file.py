@@ -9,6 +9,7 @@ log, in little-endian order. A policy's state is not stored: the log is replayed
 import dataclasses
 import json
 import math
+import struct
 import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -81,6 +82,7 @@ def read(path: PathLike, policy: BasePolicy | None) -> Snapshot:
             raise ValueError(f"{str(path)!r} {refusal}") from None
         except (
             zipfile.BadZipFile,
+            struct.error,
             ArithmeticError,
             EOFError,
             LookupError,

@@ -188,7 +188,9 @@ def loop_for(make: Callable[..., Any], policy: BasePolicy, arguments: tuple[Any,
         return _in_python(make(_checked_select(policy), policy.update, blocks))
     identity = (make, policy.select, policy.update, blocks, type(state))
     if identity not in _built:
-        name = f"_{policy.select.__qualname__.replace('.', '_')}_{blocks:d}"
+        name = f"_{policy.select.__qualname__}_{policy.update.__qualname__}_{blocks:d}".replace(
+            ".", "_"
+        )
         loop = make(policy.select, policy.update, blocks)
         # Nothing here allocates, and counting references would cost more than a round does.
         signature = tuple(numba.typeof(argument) for argument in arguments)

@@ -92,6 +92,19 @@ class Player:
             self.book.available[:] = True
         return out
 
+    def take_turns(self, size: int, available: NDArray[np.bool_] | None, columns: Reals) -> Counts:
+        """Before a linear policy's first reward: the rows in turn, from its own first choice on."""
+        made = int(self.log.clock[1])
+        try:
+            self.log.clock[1] = 0
+            first = self.choose_many(1, available, columns)[0]
+        finally:
+            self.log.clock[1] = made
+        rows = np.arange(columns.shape[1]) if available is None else np.flatnonzero(available)
+        turns = rows[(np.searchsorted(rows, first) + made + np.arange(size)) % rows.size]
+        self.log.clock[1] = made + size
+        return turns
+
     def peek(self, columns: Reals | None = None) -> Reals:
         """The scores of the next selection, which does not count as made."""
         self.catch_up()

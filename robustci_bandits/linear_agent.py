@@ -45,7 +45,7 @@ class LinearAgent(BaseAgent):
     ) -> Any:
         """The row of `features`, of shape (K, d), to play, or a list of `size` of them.
 
-        `available` lists the rows that may be chosen.
+        `available` lists the rows that may be chosen. Until the first reward, they take turns.
         """
         columns = self._columns(features)
         n_arms = columns.shape[1]
@@ -53,10 +53,12 @@ class LinearAgent(BaseAgent):
         rows = None if available is None else as_list(available, "available")
         rows = rows and [_checks.count("An available row", row, 0, n_arms - 1) for row in rows]
         with self._lock:
-            self._player.resize(n_arms)
-            if size is None and rows is None:
-                return self._player.choose(columns)
-            chosen = self._player.choose_many(count, as_mask(rows, n_arms), columns).tolist()
+            player = self._player
+            player.resize(n_arms)
+            if size is None and rows is None and player.count:
+                return player.choose(columns)
+            choose = player.choose_many if player.count else player.take_turns
+            chosen = choose(count, as_mask(rows, n_arms), columns).tolist()
         return chosen[0] if size is None else chosen
 
     def update(self, features: Any, reward: float) -> None:

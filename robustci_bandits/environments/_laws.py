@@ -112,10 +112,13 @@ class Laws:
                 return np.asarray(part.sample((size,), rng=rng), np.float64).T
         except (AttributeError, TypeError, ValueError):
             pass
-        raise TypeError(
-            f"{law!r:.60} has array parameters that cannot be taken apart. Pass a list with one "
-            "law for each arm."
-        )
+        if population.mean.size > 100:
+            raise TypeError(
+                f"{law!r:.60} has {population.mean.size:,} sets of parameters, which cannot be "
+                "drawn from one at a time. Use a frozen distribution, or one law for each arm."
+            )
+        every = population.sample(rng, (len(runs), size)).reshape(len(runs), size, *shape)
+        return every[np.arange(len(runs)), :, rows, column]
 
 
 def _as_table(value: Any, population: Population, shape: tuple[int, int]) -> Any:

@@ -134,6 +134,8 @@ def _by_name(arms: Any) -> dict[Hashable, Any]:
             f"arms is an array of shape {arms.shape}, whose rows or columns could be the arms. "
             "Pass list(arms) for rows, or list(arms.T) for columns."
         )
+    if hasattr(arms, "ngroups"):
+        raise TypeError("arms is a groupby. Use Arms.from_table(data, value, by=...).")
     if hasattr(arms, "items"):
         pairs = list(arms.items())
     elif hasattr(arms, "columns"):

@@ -10,7 +10,7 @@ from robustci.bounds.ridge import project, ridge_update
 from robustci_bandits.policies.base import LARGEST, BasePolicy, LinearPolicy, require_state
 from robustci_bandits.policies.tally import Reals, Tally, best, inlined
 
-LOG_DET, _LEVERAGE, _RESIDUAL, _ARM, _SCALE = range(5)
+LOG_DET, _LEVERAGE, _RESIDUAL, _ARM, _SCALE, _SEEN = range(6)
 #: The rounds after which fixed arms get their fits and widths afresh, so that they cannot drift.
 _REFRESH = 256
 
@@ -34,7 +34,9 @@ class Fit(NamedTuple):
 
 def new_fit(policy: BasePolicy, d: int, ridge: float) -> Fit:
     require_state(d * d, policy, "Pass fewer features.")
-    return Fit(np.eye(d) / math.sqrt(ridge), np.zeros(d), np.zeros((2, d)), np.zeros(5))
+    notes = np.zeros(6)
+    notes[_SEEN] = -math.inf
+    return Fit(np.eye(d) / math.sqrt(ridge), np.zeros(d), np.zeros((2, d)), notes)
 
 
 @inlined
@@ -50,7 +52,8 @@ def most_optimistic(fit: Fit, tally: Tally, radius: float) -> int:
     fitted, squares, products = tally.spare[0], tally.spare[1], tally.spare[2]
     notes, leverage = fit.notes, fit.notes[_LEVERAGE]
     # A row of high leverage would cancel most of some widths.
-    if tally.fixed and tally.t % _REFRESH and leverage <= 1:
+    one_behind, notes[_SEEN] = notes[_SEEN] == tally.t - 1, tally.t
+    if tally.fixed and one_behind and tally.t % _REFRESH and leverage <= 1:
         # The products are each arm's with V⁻¹x. If the same x comes again, they have only shrunk.
         if notes[_ARM] != tally.last:
             project(fit.work[0], tally.columns, products)

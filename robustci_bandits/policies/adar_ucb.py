@@ -44,8 +44,9 @@ class AdaRUCB(Policy):
 
     The index is infinite while ``M`` has no root, so every arm gets hundreds of pulls, and an arm
     that pays only zeros is played for ever. The radius grows with the size of the rewards, not
-    with their spread: centre them first. If the second arm of a pair is not available, a live
-    agent plays the best arm that is.
+    with their spread, so an arm that pays -5 long outscores one that pays -1, and rewards near 1e9
+    are never told apart: centre them first. If the arm of a half-played pair is not available, a
+    live agent plays the best arm that is.
 
     Parameters
     ----------

@@ -11,7 +11,7 @@ from robustci.bounds.kl import binary_entropy, cross_entropy, kl_upper
 from robustci_bandits.policies.base import Policy
 from robustci_bandits.policies.tally import Counts, Reals, Tally, best, compiled, inlined
 
-_UNTIL, _LOG_T, _RIVAL, _LOG_RIVAL, _LOG_REST = range(5)
+_ARM, _UNTIL, _LOG_T, _RIVAL, _LOG_RIVAL, _LOG_REST = range(6)
 #: Shortcuts leave close calls, and indexes at which log(1 - q) loses its digits, to the solver.
 _SLACK, _NEAR_ONE = 1 + 1e-6, 1 - 1e-9
 
@@ -44,7 +44,7 @@ class KLUCB(Policy):
         return 0.0, 1.0
 
     def init(self, n_arms: int) -> KLUCBState:
-        return KLUCBState(np.zeros(n_arms), np.zeros(n_arms), np.zeros(5))
+        return KLUCBState(np.zeros(n_arms), np.zeros(n_arms), np.zeros(6))
 
     @staticmethod
     @compiled
@@ -54,13 +54,13 @@ class KLUCB(Policy):
             return last
         log_t = math.log(max(tally.t, 1))
         _score(state, tally.means, tally.pulls, log_t, -1, tally.live, scores)
-        choice, lead[_UNTIL] = best(tally), 0
+        choice = best(tally)
         if choice == last and tally.t > 16 and not tally.live:
             # As in UCB1: bound the other arms' indexes for some rounds ahead.
             until = tally.t + min(tally.t >> 4, 64)
             rival = _score(state, tally.means, tally.pulls, math.log(until), last, False, scores)
             if 0 < rival < _NEAR_ONE and tally.pulls[last]:
-                lead[_UNTIL], lead[_LOG_T], lead[_RIVAL] = until, log_t, rival
+                lead[_ARM], lead[_UNTIL], lead[_LOG_T], lead[_RIVAL] = last, until, log_t, rival
                 lead[_LOG_RIVAL], lead[_LOG_REST] = math.log(rival), math.log(1 - rival)
         return choice
 
@@ -71,6 +71,8 @@ class KLUCB(Policy):
         # A reward moves the index much as it would move a mean.
         known = min(state.known[arm], 1.0)
         state.known[arm] = known + (reward - known) / (1 + tally.pulls[arm])
+        if arm != state.lead[_ARM]:
+            state.lead[_UNTIL] = 0
 
 
 @inlined

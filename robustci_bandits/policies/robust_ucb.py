@@ -44,6 +44,9 @@ class RobustUCB(Policy):
       while ``n < 4L``. The estimate takes a pass over the rewards. So that a round costs no more
       as they grow, ``t`` is rounded up to a power of two, and ``n`` down by under a sixteenth.
 
+    The truncated mean counts every reward as 0 if they are all far larger than the bound allows,
+    and then cannot tell the arms apart. Centre such rewards, or choose another estimator.
+
     Parameters
     ----------
     order : float

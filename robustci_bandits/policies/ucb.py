@@ -43,8 +43,8 @@ class UCB(Policy):
     ----------
     method : str, Method or callable, optional
         As in `robustci.mean_ci`. A method with ``B`` resamples stops at an error of ``4/(B+1)``.
-        A function ``f(x) -> (low, high)`` of your own is given a two-sided ``confidence_level``,
-        if it has that parameter.
+        A function ``f(x) -> (low, high)`` of your own is given two values or more, and a two-sided
+        ``confidence_level`` if it has that parameter. An upper end of NaN counts as unbounded.
     assume : assumption or tuple of them, optional
         What is known of every arm's rewards.
 
@@ -114,5 +114,9 @@ class UCB(Policy):
                 workers=1,
             ).high
         level = {"confidence_level": 1 - 2 * state.alpha} if state.takes_level else {}
-        _, high = self.method(x, **level)
-        return math.inf if math.isnan(high) else high  # As on one value, with most methods.
+        interval = self.method(x, **level) if x.size > 1 else (-math.inf, math.inf)
+        try:
+            _, high = interval
+            return math.inf if math.isnan(high) else high
+        except (TypeError, ValueError):
+            raise TypeError(f"method returned {interval!r:.60}. Return (low, high).") from None

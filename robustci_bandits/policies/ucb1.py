@@ -11,13 +11,13 @@ from robustci.bounds.concentration import subgaussian_radius
 from robustci_bandits.policies.base import Policy
 from robustci_bandits.policies.tally import Reals, Tally, best, compiled
 
-_UNTIL, _GROWTH, _RIVAL = range(3)
+_ARM, _UNTIL, _GROWTH, _RIVAL = range(4)
 
 
 class UCB1State(NamedTuple):
     sigma: float
     radius: Reals  # At a log term of 1. It grows with that term's root.
-    lead: Reals
+    lead: Reals  # An arm, a round, a floor on that root, and a cap on the rivals until that round.
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class UCB1(Policy):
         self._set(sigma=_checks.positive("sigma", self.sigma))
 
     def init(self, n_arms: int) -> UCB1State:
-        return UCB1State(self.sigma, np.full(n_arms, np.inf), np.zeros(3))
+        return UCB1State(self.sigma, np.full(n_arms, np.inf), np.zeros(4))
 
     @staticmethod
     @compiled
@@ -66,7 +66,6 @@ class UCB1(Policy):
         for arm in range(tally.scores.size):
             tally.scores[arm] = tally.means[arm] + growth * state.radius[arm]
         choice = best(tally)
-        lead[_UNTIL] = 0
         if choice == tally.last and not tally.live:
             # While this arm is played, the others' indexes only creep up with log t. Bounding them
             # for some rounds ahead lets most rounds end in the one comparison above.
@@ -77,10 +76,13 @@ class UCB1(Policy):
                     rival,
                     tally.means[arm] + later * state.radius[arm] if arm != choice else -math.inf,
                 )
-            lead[_UNTIL], lead[_GROWTH], lead[_RIVAL] = tally.t + rounds, growth, rival
+            lead[_ARM], lead[_UNTIL] = choice, tally.t + rounds
+            lead[_GROWTH], lead[_RIVAL] = growth, rival
         return choice
 
     @staticmethod
     @compiled
     def update(state: UCB1State, tally: Tally, arm: int, reward: float) -> None:
         state.radius[arm] = subgaussian_radius(tally.pulls[arm], 1.0, state.sigma)
+        if arm != state.lead[_ARM]:
+            state.lead[_UNTIL] = 0

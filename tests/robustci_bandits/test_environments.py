@@ -95,8 +95,9 @@ def test_a_very_rare_atom_keeps_its_chance_and_its_share_of_the_mean():
         lambda loc: stats.gennorm(4, loc=loc, scale=2),
         lambda loc: stats.truncnorm(3, 4, loc),
         lambda loc: stats.Uniform(a=0, b=1) * 2 + loc,
+        lambda loc: stats.truncate(stats.Normal(mu=loc, sigma=1), loc - 1, loc + 2),
     ],
-    ids=["compiled", "frozen", "far tail", "new-style"],
+    ids=["compiled", "frozen", "far tail", "new-style", "indivisible"],
 )
 def test_each_run_and_arm_has_its_own_law_and_its_own_draws(make):
     locs = np.arange(6.0).reshape(3, 2) * 10

@@ -232,9 +232,9 @@ def test_ucb_takes_a_users_function_and_calls_it_rarely():
 
     def interval(x, confidence_level):
         levels.append(confidence_level)
-        return rci.mean_ci(x, assume=rci.SubGaussian(1), confidence_level=confidence_level)
+        return rci.mean_ci(x, method="t", confidence_level=confidence_level)
 
-    expected = regret(NORMAL, rb.UCB("hoeffding", rci.SubGaussian(1)), 4000)
+    expected = regret(NORMAL, rb.UCB("t"), 4000)
     np.testing.assert_array_equal(regret(NORMAL, rb.UCB(interval), 4000), expected)
     assert len(levels) < 500
 

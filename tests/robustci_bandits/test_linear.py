@@ -138,6 +138,13 @@ def test_an_agent_replays_a_run_on_arms_that_change(case):
     assert not np.allclose(ds.arm_mean[0], ds.arm_mean[1])
 
 
+@linear
+def test_a_fresh_agent_tries_each_row_before_any_reward(case):
+    agent = case.policy.start(5, rng=0)
+    assert sorted(agent.select(ENV.features) for _ in range(9)) == list(range(9))
+    assert sorted(agent.select(ENV.features, size=4, available=[7, 2])) == [2, 2, 7, 7]
+
+
 def test_each_run_plays_its_own_instance():
     features, thetas = RNG.normal(size=(3, 4, 2)), RNG.normal(size=(3, 2))
     together = regret(rb.LinearArms(features, thetas), rb.OFUL(1, 2), 300, 3)

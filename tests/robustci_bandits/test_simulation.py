@@ -14,7 +14,7 @@ from scipy import stats
 import robustci as rci
 import robustci_bandits as rb
 from robustci_bandits import _loop, _runs, simulation
-from tests.robustci_bandits.cases import regret
+from tests.robustci_bandits.cases import Table, regret
 
 ENV = rb.Arms({"low": stats.norm(0), "high": stats.triang(0.5, 0, 1.5), "data": [0, 1]})
 POLICIES = [rb.UCB1(1), rb.GaussianThompson(1), rb.LBSDA()]
@@ -131,6 +131,18 @@ def test_a_subclass_that_overrides_select_is_not_run_as_its_parent():
     assert rb.simulate(ENV, First(1), 50, 1).pulls.values.ravel().tolist() == [50, 0, 0]
 
 
+@pytest.mark.parametrize("parent", [rb.UCB1(0.3), rb.KLUCB(), rb.OFUL(0.1, 1)], ids=repr)
+def test_a_parents_shortcuts_survive_a_subclass_that_sometimes_overrules_it(parent):
+    class Meddler(type(parent)):
+        def select(self, state, tally):
+            return tally.t % 3 if tally.t % 7 == 0 else super().select(state, tally)
+
+    policy = Meddler(**vars(parent))
+    table = Table(policy, 600)
+    gaps = table.env.means.max() - table.env.means
+    np.testing.assert_array_equal(regret(table.env, policy, 600)[0], gaps[table.play(600)].cumsum())
+
+
 def test_a_users_own_linear_policy_sees_the_features():
     class Longest(rb.LinearPolicy):
         def init(self, n_features):
@@ -179,6 +191,7 @@ class OutOfRange(EpsilonGreedy):
         ({"env": rb.Arms(stats.norm(np.zeros((3, 2))))}, "one instance for each of 3 runs"),
         ({"env": rb.LinearArms(lambda rng, n: np.ones((n, 2, 1)), [1])}, "ignores features"),
         ({"env": rb.LinearArms([[1e13]], [1]), "policies": rb.OFUL(1, 1)}, "rescaled"),
+        ({"policies": rb.UCB(np.mean)}, r"Return \(low, high\)"),
         ({"horizon": 0}, "horizon is 0"),
         ({"horizon": 10**13}, "above the limit"),
         ({"record": [0]}, "record holds 0"),
