@@ -3,10 +3,12 @@
 A task's result must depend on the task alone, so that it is the same wherever it ran.
 """
 
+import ctypes
 import functools
 import itertools
 import os
 import pickle
+import platform
 import queue
 import sys
 import threading
@@ -132,7 +134,29 @@ def _pack(value: object) -> bytes:
 
 
 def _run_packed(work: bytes, task: bytes) -> Any:
-    return _unpack(work)(pickle.loads(task))
+    with _reusing_memory():
+        return _unpack(work)(pickle.loads(task))
+
+
+@contextmanager
+def _reusing_memory() -> Iterator[None]:
+    """While a task runs, let glibc keep up to 32 MB of freed memory, as it does by default.
+
+    Dask tells its workers to hand it back at once. Each resample's scratch space is then fetched
+    from the system anew, which slows a bootstrap by a sixth.
+    """
+    setting = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
+    if not (setting.isdecimal() and int(setting) < 1 << 25 and platform.libc_ver()[0] == "glibc"):
+        yield
+        return
+    mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
+    mallopt(mmap_threshold, 1 << 24)
+    mallopt(trim_threshold, 1 << 25)
+    try:
+        yield
+    finally:
+        mallopt(trim_threshold, int(setting))
+        mallopt(mmap_threshold, int(os.environ.get("MALLOC_MMAP_THRESHOLD_", 1 << 17)))
 
 
 #: A worker keeps the job at hand, and with it whatever the job has compiled.

@@ -68,6 +68,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: Sequence[str] | None) -> None:
+    if sys.stdout is None:
+        raise ValueError("Standard output is closed, so the result has nowhere to go.")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell("note", str(message))
         with suppress(SystemExit):  # How argparse ends --help and --version.

@@ -39,7 +39,7 @@ def ci(options: Namespace) -> None:
     control = options.control
     if control is not None:
         control = find_group(control, table.by.categories.tolist())
-    with _in_our_terms():
+    with _in_our_terms(table):
         result = rci.group_ci(
             {name: column for name, column in data.items() if column is not None},
             "value",
@@ -73,7 +73,7 @@ def coverage(options: Namespace) -> None:
         for module in ("h5netcdf", "h5py"):
             _checks.require(module, "netcdf", "--out")
     table, assume = _read(options)
-    with _in_our_terms():
+    with _in_our_terms(table):
         best = rci.mean_ci(table.values[:2], assume=assume).method
         study = rci.coverage_study(
             {options.column: table.values},
@@ -163,9 +163,11 @@ def _translate(message: str) -> str:
 
 
 @contextmanager
-def _in_our_terms() -> Iterator[None]:
+def _in_our_terms(table: Table) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        advice = " Only the Python library takes that." * ("assume=" in _translate(str(error)))
-        raise ValueError(_translate(str(error)) + advice) from None
+        message = _translate(str(error))
+        message = re.sub(r"(?<=^Unit )-\d+", lambda m: repr(table.unit_name(int(m[0]))), message)
+        advice = " Only the Python library takes that." * ("assume=" in message)
+        raise ValueError(message + advice) from None

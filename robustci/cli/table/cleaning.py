@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from robustci.cli.table.collector import Collector
 from robustci.cli.table.decimals import mark_of
-from robustci.cli.table.labels import ABSENT
+from robustci.cli.table.labels import ABSENT, Labels
 from robustci.cli.table.notes import find_notes
 from robustci.cli.table.numbers import BOOLEAN
 from robustci.cli.table.request import counted, quote
@@ -22,11 +22,12 @@ _FEW = 3
 
 @dataclass(frozen=True)
 class Table:
-    """The data rows. `by` is a pandas Categorical, and so is `unit` unless it is integers."""
+    """The data rows. `by` is a pandas Categorical, and `unit` holds codes for `unit_name`."""
 
     values: NDArray[Any]
     by: Any
-    unit: Any
+    unit: NDArray[np.int64] | None
+    unit_name: Callable[[int], int | str]
     notices: list[str]
     #: Names the cell that a position in `values` came from.
     place: Callable[[int], str]
@@ -156,7 +157,8 @@ def _present_rows(table: Collector, values: Floats, skipped: Mask, boolean: bool
     return Table(
         values,
         by,
-        None if units is None else table.labels["unit"].with_names(units[kept]),
+        None if units is None else units[kept],
+        table.labels.get("unit", Labels()).unit_name,
         table.notices,
         lambda position: table.place(int(np.flatnonzero(keep)[position])),
     )

@@ -18,6 +18,8 @@ _NO_UNIT = {text.casefold() for text in NULLS} | {"-", "?"}
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:[.,]00?)?")
 _NUMERIC_ID = re.compile(r"([0-9]{1,18})(?:\.0)?")
 
+#: A unit's name that needs no tidying, and is neither a number nor a word for a missing one.
+TIDY_NAME = r"^(?:[\w@.-]*[A-Za-z][\w@.-]*[0-9]|[\w@.-]*[0-9][\w@.-]*[A-Za-z]|[A-Za-z]{5})[\w@.-]*$"
 #: The code of a missing label.
 ABSENT = -1
 
@@ -27,7 +29,9 @@ class Labels:
 
     def __init__(self) -> None:
         self._codes: dict[Any, int] = {}
-        self._named: dict[str, int] = {}
+        self._names: Any = []
+        #: pyarrow arrays of units' names, by the piece whose rows point into them.
+        self._deferred: dict[int, Any] = {}
         self._pieces: list[tuple[NDArray[np.int32] | None, NDArray[Any]]] = []
 
     def add(self, cells: Iterable[Any], indices: NDArray[Any] | None = None) -> None:
@@ -41,9 +45,14 @@ class Labels:
         """Append units that are numbered from 0, or ABSENT."""
         self._pieces.append((None, ids))
 
+    def add_names(self, names: Any, indices: NDArray[Any]) -> None:
+        """Append the units ``names[indices]``, from a pyarrow array that matches TIDY_NAME."""
+        self._deferred[len(self._pieces)] = names
+        self._pieces.append((None, indices))
+
     def units(self) -> NDArray[np.int64]:
         """One integer for each unit: its own number if it has one, or else a negative one."""
-        named = self._named
+        named: dict[str, int] = {}
 
         def code(text: str) -> int:
             if text.casefold() in _NO_UNIT:
@@ -52,18 +61,24 @@ class Labels:
                 return int(number[1])
             return named.setdefault(text, ABSENT - 1 - len(named))
 
-        return self._per_row(np.array([code(tidy(cell)) for cell in self._codes], np.int64))
+        table = np.array([code(tidy(cell)) for cell in self._codes], np.int64)
+        self._names = list(named)
+        if self._deferred:
+            import pyarrow as pa
 
-    def with_names(self, units: NDArray[np.int64]) -> Any:
-        """`units` as a Categorical, unless all are numbers, so that messages can name them."""
-        import pandas as pd
+            # Codes are given in order of appearance, so the names above keep theirs.
+            arrays = [pa.array(self._names, pa.large_string()), *self._deferred.values()]
+            coded = pa.concat_arrays(arrays).dictionary_encode()
+            codes = ABSENT - 1 - coded.indices.to_numpy().astype(np.int64)
+            _, *parts = np.split(codes, np.cumsum([len(array) for array in arrays[:-1]]))
+            for piece, part in zip(self._deferred, parts, strict=True):
+                self._pieces[piece] = None, part.take(self._pieces[piece][1])
+            self._names, self._deferred = coded.dictionary, {}
+        return self._per_row(table)
 
-        if units.min() >= 0:
-            return units
-        codes, found = pd.factorize(units)
-        names = list(self._named)
-        labels = [names[ABSENT - 1 - unit] if unit < 0 else unit for unit in found.tolist()]
-        return pd.Categorical.from_codes(codes, pd.Index(labels, dtype=object), validate=False)
+    def unit_name(self, unit: int) -> int | str:
+        """The unit that one of the integers from `units` stands for."""
+        return unit if unit >= 0 else str(self._names[ABSENT - 1 - unit])
 
     def lacks_group(self) -> NDArray[np.bool_] | None:
         """Which rows have no label, unless all have one."""

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from robustci._tasks import thread_count
 from robustci.cli.table.collector import Collector
-from robustci.cli.table.labels import ABSENT
+from robustci.cli.table.labels import ABSENT, TIDY_NAME
 from robustci.cli.table.numbers import BOOLEAN, MEASURES, NULLS, is_number
 from robustci.cli.table.request import Data
 from robustci.cli.table.words import may_hold
@@ -51,6 +51,16 @@ class Block:
                 table.labels[role].add_ids(ids.to_numpy())
                 continue
             coded = array.dictionary_encode()
+            if (
+                role == "unit"
+                and pa.types.is_string(coded.dictionary.type)
+                and not coded.null_count
+            ):
+                names = coded.dictionary.cast(pa.large_string())
+                # Millions of names are best left to pyarrow, unless some need a closer look.
+                if pc.all(pc.match_substring_regex(names, TIDY_NAME)).as_py():
+                    table.labels[role].add_names(names, coded.indices.to_numpy())
+                    continue
             cells = coded.dictionary.to_pylist() + [""] * bool(coded.null_count)
             codes = coded.indices.fill_null(len(cells) - 1) if coded.null_count else coded.indices
             table.labels[role].add(cells, codes.to_numpy())
@@ -151,8 +161,14 @@ def _types(table: Collector) -> dict[str, Any] | None:
 def _quotes_are_plain(data: Data, span: Span, separator: str) -> bool:
     """Whether both libraries would take the quotes alike, and the last of them is closed."""
     start, stop = span
-    if separator == " " or data.find(separator.encode() + b' "', start, stop) >= 0:
+    if separator == " ":
         return False
+    if data.find(b" ", start, stop) >= 0:  # A quote after a space opens a cell for only one.
+        text = np.frombuffer(data, np.uint8, stop - start, start)
+        if (
+            (text[1:-1] == ord(" ")) & (text[2:] == ord('"')) & (text[:-2] == ord(separator))
+        ).any():
+            return False
     last = data[max(start, data.rfind(b"\n", start, stop - 1) + 1) : stop].splitlines()[-1]
     try:
         list(csv.reader([last.decode("latin-1")], delimiter=separator, strict=True))

@@ -138,6 +138,8 @@ def _subtotals(x: Floats) -> list[int]:
         if closes.any():
             found.append(start + 1 + int(closes.argmax()))
             start, window = found[-1] + 1, 64
+            if len(found) == 64 and np.unique(x[found]).size < 8:
+                return []  # Ones and zeros go on like this to the end.
         elif start + window < x.size and window < 1 << 18:
             window *= 8
         elif start == x.size - 1 and len(found) > 1 and _rounds_to(x[found].sum(), x[-1]):

@@ -111,7 +111,8 @@ def _scan(block: Bytes, letters: Bytes, carried: Keys, hashed: Bytes, keys: Keys
     word = np.uint64(0)
     for byte in block:
         letter = np.uint64(letters[byte])
-        if hashed[(word * _SPREAD) >> np.uint64(48)] and (letter == 0 or letter > 127):
+        # One test, which seldom passes: whether a word may end here, and may be a key.
+        if hashed[(word * _SPREAD) >> np.uint64(48)] & (np.int8(letter) <= 0):
             for key in keys:
                 if key == word:
                     return True

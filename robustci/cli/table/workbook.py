@@ -37,7 +37,7 @@ def read(data: Data, request: Request) -> Collector:
         raise ValueError("The workbook has a password. Save a copy without one.") from None
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise ValueError(
-            f"The file cannot be read as a workbook ({error}). Save it again as xlsx or CSV."
+            f"The file cannot be read as a workbook ({error}). Save just the table again."
         ) from None
     table = Collector(header, request)
     table.notices += notices

@@ -80,7 +80,12 @@ def outcome(data):
         table = read(data, "x", by="g", unit="u")
     except ValueError as error:
         return str(error)
-    return table.values.tolist(), list(table.by), list(table.unit), table.notices
+    return (
+        table.values.tolist(),
+        list(table.by),
+        list(map(table.unit_name, table.unit.tolist())),
+        table.notices,
+    )
 
 
 @pytest.fixture
@@ -157,6 +162,15 @@ def test_the_fast_path_reads_booleans(both_ways):
     rows = [[*row[:3], float(row[3]) > 20] for row in rows]
     values = both_ways(text([header, *rows]))[0]
     assert repr(values) == repr([row[3] for row in rows])
+
+
+@pytest.mark.parametrize("odd", ["user7", " user7 ", "7", "null", "n/a", "Zoë", "user9999"])
+def test_the_fast_path_joins_the_rows_of_a_named_unit(both_ways, odd):
+    header, *rows = large()
+    rows = [[shop, g, f"user{int(u) % 400}", x] for shop, g, u, x in rows]
+    rows[1500][2] = odd
+    units = both_ways(text([header, *rows]))[2]
+    assert units[:1500] == [row[2] for row in rows[:1500]]
 
 
 def test_a_late_byte_decides_the_encoding():
