@@ -107,11 +107,11 @@ def simulate(
     )
     tasks = _tasks(env, list(labelled.values()), horizon, runs, marks.size)
 
-    settings = describe({"env": env.settings(), "policies": labelled})
-    settings |= {"horizon": horizon, "runs": runs, "policy order": list(labelled)}
+    settings = {"policies": describe(labelled), "horizon": horizon, "runs": runs}
     identity = {"job": "simulate", "version": __version__, **settings}
     if checkpoint is not None:
-        identity["record"] = describe(marks)
+        identity |= describe({"env": env.settings(), "record": marks})
+        identity["policy order"] = list(labelled)
     saved, seed = open_checkpoint(checkpoint, identity, rng)
 
     regret = np.empty((len(labelled), runs, marks.size))
@@ -144,7 +144,7 @@ def simulate(
             "seed": seed,
             "horizon": horizon,
             "runs": runs,
-            "settings": json.dumps(settings),
+            "settings": f'{{"env": {env.description()}, {json.dumps(settings)[1:]}',
         },
     )
 

@@ -10,31 +10,12 @@ from robustci._compile import Floats, FloatsOut, Key, entry, kernel_with
 from robustci._random import below, bits, uniform
 from robustci_bandits._draws import binomial, gamma, normal
 
-(
-    OTHER,
-    DATA,
-    ATOMS,
-    NORMAL,
-    LOGNORMAL,
-    CUT_NORMAL,
-    STUDENT,
-    GAMMA,
-    BETA,
-    BERNOULLI,
-    BINOMIAL,
-    UNIFORM,
-    LOGISTIC,
-    LAPLACE,
-    GUMBEL,
-    PARETO,
-    WEIBULL,
-    SKEW_NORMAL,
-    INVERSE_GAMMA,
-    GAMMA_RATIO,
-    LOG_LOGISTIC,
-    POISSON,
-    GEOMETRIC,
-) = range(23)
+OTHER, DATA, NORMAL, BINOMIAL = range(4)
+# From one uniform draw.
+UNIFORM, BERNOULLI, ATOMS, POISSON, LAPLACE, LOGISTIC, LOG_LOGISTIC = range(4, 11)
+GEOMETRIC, GUMBEL, PARETO, WEIBULL = range(11, 15)
+# From normal draws, then from one gamma draw, then from two. STUDENT takes one of each.
+LOGNORMAL, CUT_NORMAL, SKEW_NORMAL, STUDENT, GAMMA, INVERSE_GAMMA, BETA, GAMMA_RATIO = range(15, 23)
 
 
 @entry
@@ -45,73 +26,78 @@ def draw(family: int, law: Floats, table: Floats, key: Key, first: int, out: Flo
     atoms are followed there by their cumulative probabilities.
     """
     loc, scale, a, b = law[0], law[1], law[2], law[3]
-    if family in (NORMAL, LOGNORMAL, STUDENT, SKEW_NORMAL):
+    if family == NORMAL:
         for i in range(out.size):
-            out[i] = normal(key, first + i)
+            out[i] = loc + scale * normal(key, first + i)
     elif family == DATA:
         for i in range(out.size):
             out[i] = table[int(a) + below(key, first + i, int(b))]
     else:
         for i in range(out.size):
-            out[i] = uniform(key, first + i)
-    if family != NORMAL and family != DATA and family != UNIFORM:
-        second = bits(key, 2**62)
-        for i in range(out.size):
-            x, n = out[i], first + i
-            if family == BERNOULLI:
-                x = 1.0 if x < a else 0.0
-            elif family == ATOMS:
-                low, high = int(a), int(a + b) - 1
-                while low < high:
-                    middle = (low + high) // 2
-                    low, high = (low, middle) if x < table[middle + int(b)] else (middle + 1, high)
-                x = table[low]
-            elif family == LOGNORMAL:
-                x = math.exp(a * x)
-            elif family in (STUDENT, GAMMA, INVERSE_GAMMA, BETA, GAMMA_RATIO):
-                x = _from_gammas(family, second, n, a, b, x)
-            elif family == SKEW_NORMAL:
-                x = (a * abs(x) + normal(second, n)) / math.sqrt(1 + a * a)
-            elif family == POISSON:
-                count, mass = 0.0, math.exp(-a)
-                while x > mass > 0:
-                    x, count, mass = x - mass, count + 1, mass * (a / (count + 1))
-                x = count if mass > 0 else 0.0  # Rounding can leave a chance near 1e-16 over.
-            elif family == GEOMETRIC:
-                x = np.ceil(math.log(x) / math.log1p(-a))
-            elif family == LOG_LOGISTIC:
-                x = (x / (1 - x)) ** (1 / a)
-            elif family == BINOMIAL:
-                x = binomial(second, n, a, b)
-            elif family == CUT_NORMAL:
-                x, attempt = math.nan, 0
-                while not a <= x <= b:
-                    x, attempt = normal(bits(second, n), attempt), attempt + 1
-            elif family == LOGISTIC:
-                x = math.log(x / (1 - x))
-            elif family == LAPLACE:
-                x = math.log(2 * x) if x < 0.5 else -math.log(2 * (1 - x))
-            elif family == GUMBEL:
-                x = -math.log(-math.log(x))
-            elif family == PARETO:
-                x = math.exp(-math.log(x) / a) - b
-            else:
-                x = -math.log(x) if a == 1 else (-math.log(x)) ** (1 / a)
-            out[i] = x
-    for i in range(out.size):
-        out[i] = loc + scale * out[i]
+            out[i] = loc + scale * _standard(family, a, b, table, key, first + i)
+
+
+@kernel_with(forceinline=False)  # Inlined, the loop would be compiled once for each family.
+def _standard(family: int, a: float, b: float, table: Floats, key: np.uint64, n: int) -> float:
+    """Draw `n` of the stream, at location 0 and scale 1."""
+    if family == BINOMIAL:
+        return binomial(key, n, a, b)
+    if family >= LOGNORMAL:
+        return _from_others(family, a, b, bits(key, n))
+    u = uniform(key, n)
+    if family == UNIFORM:
+        return u
+    if family == BERNOULLI:
+        return 1.0 if u < a else 0.0
+    if family == ATOMS:
+        low, high = int(a), int(a + b) - 1
+        while low < high:
+            middle = (low + high) >> 1
+            low, high = (low, middle) if u < table[middle + int(b)] else (middle + 1, high)
+        return table[low]
+    if family == POISSON:
+        count, mass = 0.0, math.exp(-a)
+        while u > mass > 0:
+            u, count, mass = u - mass, count + 1, mass * (a / (count + 1))
+        return count if mass > 0 else 0.0  # Rounding can leave a chance near 1e-16 over.
+    if family == LAPLACE:
+        return math.copysign(math.log(2 * min(u, 1 - u)), u - 0.5)
+    if family == LOGISTIC:
+        return math.log(u / (1 - u))
+    if family == LOG_LOGISTIC:
+        return (u / (1 - u)) ** (1 / a)
+    exponential = -math.log(u)
+    if family == GEOMETRIC:
+        return np.ceil(-exponential / math.log1p(-a))
+    if family == GUMBEL:
+        return -math.log(exponential)
+    if family == PARETO:
+        return math.exp(exponential / a) - b
+    return exponential if a == 1 else exponential ** (1 / a)
 
 
 @kernel_with(forceinline=True)
-def _from_gammas(family: int, key: np.uint64, n: int, a: float, b: float, z: float) -> float:
+def _from_others(family: int, a: float, b: float, key: np.uint64) -> float:
+    """The families that are made of normal and gamma draws."""
+    z, counter = 0.0, 4  # The gamma draws take the counters before it.
+    while family <= STUDENT:
+        before, z, counter = z, normal(key, counter), counter + 1
+        if family == LOGNORMAL:
+            return math.exp(a * z)
+        if family == CUT_NORMAL and a <= z <= b:
+            return z
+        if family == SKEW_NORMAL and counter == 6:
+            return (a * abs(before) + z) / math.sqrt(1 + a * a)
+        if family == STUDENT:
+            break
     last = before = 0.0
-    for i in range(2 if family in (BETA, GAMMA_RATIO) else 1):  # One copy of `gamma` to compile.
-        last, before = gamma(key, 2 * n + i, b if i else a), last
+    for i in range(2 if family >= BETA else 1):
+        last, before = gamma(key, i, b if i else a), last
     if family == STUDENT:
         return z * math.sqrt(a / last)
-    if family in (GAMMA, INVERSE_GAMMA):
-        return last if family == GAMMA else 1 / last
-    return before / (last + before * (family == BETA))
+    if family >= BETA:
+        return before / (last + before * (family == BETA))
+    return last if family == GAMMA else 1 / last
 
 
 def _cut_normal(a: Any, b: Any) -> tuple[Any, ...]:

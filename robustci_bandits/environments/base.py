@@ -1,12 +1,14 @@
 """What the simulator asks of an environment."""
 
 import abc
+import json
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from robustci import _checks
+from robustci._describe import describe
 from robustci._random import Seed, resolve_seed
 from robustci_bandits.environments._laws import Laws
 from robustci_bandits.policies.tally import Reals
@@ -33,6 +35,7 @@ class Environment(abc.ABC):
     changing: bool = False
     _laws: Laws
     _offsets: Reals
+    _description = ""
 
     @property
     def n_arms(self) -> int:
@@ -63,6 +66,12 @@ class Environment(abc.ABC):
     @abc.abstractmethod
     def settings(self) -> dict[str, Any]:
         """What the environment was made from, for a dataset's attributes."""
+
+    def description(self) -> str:
+        """`settings` as JSON. It costs as much as a small simulation, so fixed arms keep it."""
+        if self.changing or not self._description:
+            self._description = json.dumps(describe(self.settings()))
+        return self._description
 
     def _scenes(self, runs: range) -> tuple[Reals, Reals]:
         """Features (rows, d, K) and offsets (rows, K), with one row or one for each run."""
