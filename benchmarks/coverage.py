@@ -114,14 +114,15 @@ def bounded():
     show("running_ci's mean width, against ville's", pd.DataFrame(ratios, sizes).T)
 
 
-def running(replications=2000, length=3000):
+def running(batches=5, length=3000):
     rng = np.random.default_rng(0)
 
     def error(population, assume):
-        low, high = rci.running_ci(
-            draw(population, (replications, length), rng), assume=assume, axis=1
-        )
-        return np.mean(((low > population.mean()) | (high < population.mean())).any(axis=1))
+        mean, errors = population.mean(), []
+        for _ in range(batches):
+            low, high = rci.running_ci(draw(population, (2000, length), rng), assume=assume, axis=1)
+            errors.append(((low > mean) | (high < mean)).any(axis=1))
+        return np.mean(errors)
 
     errors = {f"{name}, Bounded": error(law, rci.Bounded(0, 1)) for name, law in BOUNDED.items()}
     errors["normal, SubGaussian"] = error(LAWS["normal"], rci.SubGaussian(1))
