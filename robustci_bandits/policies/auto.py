@@ -87,7 +87,7 @@ class AutoPolicy(Policy):
 
     def init(self, n_arms: int) -> AutoState:
         extremes, owners = np.zeros(KEPT + 1), np.zeros(KEPT + 1, np.int64)
-        moments = (np.zeros((n_arms, 4)) for _ in range(3))
+        moments = np.zeros((n_arms, 4)), np.zeros((n_arms, 4)), np.zeros((n_arms, 4))
         terms = np.zeros(n_arms), np.zeros(n_arms), np.full(n_arms, np.inf)
         return AutoState(np.zeros(n_arms), np.ones(1), extremes, owners, *moments, *terms)
 
