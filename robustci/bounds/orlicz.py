@@ -83,9 +83,11 @@ def nodes_of(population: Population) -> tuple[Floats, Floats]:
             raise ValueError(
                 f"law spreads over more than {2 * _LATTICE:,} values. Pass a continuous law."
             )
-        far = np.round(np.geomspace(2 * _LATTICE, 1e100, 1000))  # To read the tails' exponent from.
-        points = np.concatenate([points, median - far, median + far])
-        return points, law.logpmf(points)
+        # Farther out, each node stands for the values around it.
+        far, widths = gauss_cells(np.geomspace(_LATTICE + 0.5, 1e100, 500))
+        log_counts = np.log(np.concatenate([np.ones(points.size), widths, widths]))
+        points = np.concatenate([points, median - np.round(far), median + np.round(far)])
+        return points, law.logpmf(points) + log_counts
 
     # The bulk goes through the quantile function, which tames a density that is infinite at an
     # end. Cells shrink toward the ends, and toward the mean, where the integrand has a kink.

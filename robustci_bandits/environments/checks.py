@@ -132,7 +132,7 @@ def _atom_pulls(population: Population) -> tuple[Reals, Reals, Reals]:
     """Thresholds, and ``E|X|`` over the positive and negative values from each to the next."""
     points, log_masses = nodes_of(population)
     sizes, cell = np.unique(np.abs(points), return_inverse=True)
-    pulls = points * np.exp(log_masses)
+    pulls = points * np.nan_to_num(np.exp(log_masses))  # Some laws give NaN far out.
     up, down = np.zeros((2, sizes.size))
     np.add.at(up, cell, np.maximum(pulls, 0))
     np.add.at(down, cell, np.maximum(-pulls, 0))
