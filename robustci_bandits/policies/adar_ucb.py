@@ -113,10 +113,11 @@ class AdaRUCB(Policy):
 
         log_term = 3 * math.log(state.counters[0] + 1)
         for k in range(state.bound.size):
-            rows, sizes, inside = history(tally, k), state.sizes[k], state.inside[k]
+            sizes = state.sizes[k]
             if sizes[_THRESHOLD, _INSIDE] + sizes[_THRESHOLD, _OUTSIDE] <= state.c * log_term:
                 state.bound[k] = math.inf
                 continue
+            rows, inside = history(tally, k), state.inside[k]
             threshold = _tune(rows, sizes, inside, state.c * log_term)
             while sizes[_ESTIMATE, _INSIDE] and abs(rows[_INSIDE, _ESTIMATE]) > threshold:
                 _move(rows, sizes, inside, _ESTIMATE, _INSIDE)
