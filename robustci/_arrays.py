@@ -57,6 +57,16 @@ def finite_sample(x: Any, name: str = "x") -> NDArray[np.float64]:
     return np.ascontiguousarray(values)
 
 
+def require_same_index(columns: list[Any], what: str) -> None:
+    """Columns are matched by position, so any pandas indexes that they have must agree."""
+    indexes = [c.index for c in columns if hasattr(getattr(c, "index", None), "equals")]
+    if not all(indexes[0].equals(index) for index in indexes[1:]):
+        raise ValueError(
+            f"The indexes of {what} differ, so matching them by position would be wrong. Align "
+            "them first, as pandas.DataFrame does, or pass plain arrays."
+        )
+
+
 def position(name: str, flat_index: int, shape: tuple[int, ...]) -> str:
     """How the user would write an element, such as ``x[3, 0]``."""
     index = np.unravel_index(flat_index, shape)

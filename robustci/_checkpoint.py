@@ -3,6 +3,9 @@
 Format 1: ``manifest.json`` holds the format, the seed, the settings and a random id. Each finished
 task is ``task-<number>.npz``, which holds plain arrays and is never unpickled. Its array ``_owner``
 holds the id and the task's number, so that a file from elsewhere is never taken for it.
+
+Later releases go on from it, so a change to what a task computes, or to how a job is cut into
+tasks, is a new format.
 """
 
 import json
@@ -67,6 +70,7 @@ class Checkpoint:
                 raise self._refusal("holds tasks but no manifest.json to say whose they are")
             self._id = secrets.token_hex(8)
             content = {"format": FORMAT, "id": self._id, "seed": self.seed, "settings": settings}
+            content["robustci_version"] = __version__
             with write_atomically(manifest) as file:
                 file.write(json.dumps(content, indent=1).encode())
             return
@@ -84,9 +88,6 @@ class Checkpoint:
             self.seed = theirs["rng"]
         ours = json.loads(json.dumps({**settings, "rng": self.seed}))
         differing = [k for k in ours | theirs if repr(ours.get(k)) != repr(theirs.get(k))]
-        if differing == ["version"]:
-            cause = f"was written by robustci {theirs.get('version')}, whose results may differ"
-            raise self._refusal(cause, "Finish with that version")
         if differing:
             changes = ", ".join(_change(key, theirs.get(key), ours.get(key)) for key in differing)
             raise self._refusal(
@@ -131,5 +132,5 @@ def open_checkpoint(
     """The checkpoint, if a folder is named, and the seed that the job must use."""
     if folder is None:
         return None, resolve_seed(rng)
-    checkpoint = Checkpoint(folder, {"version": __version__} | settings, rng)
+    checkpoint = Checkpoint(folder, settings, rng)
     return checkpoint, checkpoint.seed

@@ -38,18 +38,6 @@ def column(data: Any, name: Hashable, role: str) -> Any:
     return values.values if hasattr(values, "dims") else values
 
 
-def require_aligned(data: Any, names: list[Any]) -> None:
-    """The columns of a dict are matched by position, so any labels that they have must agree."""
-    if isinstance(data, Mapping):
-        found: list[Any] = [data.get(name) for name in names if isinstance(name, Hashable)]
-        indexes = [c.index for c in found if hasattr(getattr(c, "index", None), "equals")]
-        if not all(indexes[0].equals(index) for index in indexes[1:]):
-            raise ValueError(
-                "The columns are Series whose indexes differ, so matching them by position would "
-                "be wrong. Pass pandas.DataFrame(data), which aligns them, or plain arrays."
-            )
-
-
 def listed(labels: Any, most: int = 12) -> str:
     items = labels.tolist() if hasattr(labels, "tolist") else list(labels)
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
@@ -123,6 +111,8 @@ def _encode_polars(values: Any) -> tuple[Any, Any]:
 
 def split(values: Floats, codes: Ints, count: int) -> Samples:
     """The values of each group, in their order."""
+    if count == 1:
+        return Samples.of_vector(values)
     starts, ordered = np.zeros(count + 1, np.int64), np.empty(values.size)
     _counting_sort(np.ascontiguousarray(values), codes, starts, ordered)
     return Samples(ordered, starts)

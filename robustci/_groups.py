@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from robustci._arrays import require_same_index
 from robustci._compile import Floats, Keys, MatrixOut
 from robustci._contrast import make_contrast
 from robustci._grouping import (
@@ -14,7 +15,6 @@ from robustci._grouping import (
     column,
     find_groups,
     listed,
-    require_aligned,
     split,
     unit_totals,
 )
@@ -90,7 +90,9 @@ def group_ci(
     """
     import pandas as pd
 
-    require_aligned(data, [value, *(by if isinstance(by, list) else [by]), unit])
+    if isinstance(data, Mapping):
+        names = [value, *(by if isinstance(by, list) else [by]), unit]
+        require_same_index([data.get(n) for n in names if isinstance(n, Hashable)], "the columns")
     values = Data(column(data, value, "value"), str(value), None, None)
     stated = assumptions_for(assume, values.boolean)
     facts, sides = deduce(stated), side_errors(confidence_level, alternative)

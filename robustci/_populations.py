@@ -56,9 +56,18 @@ def as_population(source: Any, name: str) -> Population:
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # The error below says more than a failed integral does.
         mean = np.asarray(source.mean(), dtype=np.float64)
-    if not np.isfinite(mean).all():
+    if not np.isfinite(mean).all() or _formula_overreaches(source):
         raise ValueError(
             f"{name} has no finite mean, or has invalid parameters. Coverage and regret are "
             "measured against the mean, so pass a law that has one."
         )
     return Population(source, mean)
+
+
+def _formula_overreaches(law: Any) -> bool:
+    """SciPy reports a finite mean for these two families even where they have none."""
+    family = getattr(getattr(law, "dist", None), "name", None)
+    if family not in ("invweibull", "tukeylambda"):
+        return False
+    shape = np.asarray(law.args[0] if law.args else law.kwds[law.dist.shapes])
+    return bool((shape <= (1 if family == "invweibull" else -1)).any())

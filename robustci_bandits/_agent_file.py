@@ -20,8 +20,7 @@ from robustci import _checks, assumptions
 from robustci._checkpoint import PathLike, write_atomically
 from robustci._version import __version__
 from robustci.methods import METHODS
-from robustci_bandits.policies import POLICIES
-from robustci_bandits.policies.base import MAX_FEATURES, BasePolicy
+from robustci_bandits.policies.base import MAX_FEATURES, BasePolicy, built_in
 from robustci_bandits.policies.tally import Reals
 
 FORMAT = 1
@@ -134,7 +133,7 @@ def _parse(archive: zipfile.ZipFile, policy: BasePolicy | None) -> Snapshot:
 
 def _known_types() -> dict[str, Any]:
     """The only classes that a file can make us construct. All are frozen dataclasses of ours."""
-    known: dict[str, Any] = {kind.__name__: kind for kind in POLICIES}
+    known: dict[str, Any] = {kind.__name__: kind for kind in built_in()}
     known |= {f"methods.{type(method).__name__}": type(method) for method in METHODS.values()}
     for name, kind in vars(assumptions).items():
         if isinstance(kind, type) and issubclass(kind, assumptions.Assumption):

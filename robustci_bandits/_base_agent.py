@@ -71,7 +71,7 @@ class BaseAgent(abc.ABC):
 
     def _reward(self, reward: Any, name: str = "reward") -> float:
         if isinstance(reward, np.ndarray) and reward.ndim == 0:
-            reward = reward.item()
+            reward = np.nan if np.ma.is_masked(reward) else reward.item()
         if not isinstance(reward, float | int | Real | np.bool_ | decimal.Decimal):
             raise TypeError(f"{name} is {reward!r:.60}. Pass a number.")
         if reward != reward or reward in (np.inf, -np.inf):

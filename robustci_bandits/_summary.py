@@ -32,20 +32,28 @@ def arms_table(saved: Snapshot, assume: Assume, confidence_level: float) -> "pd.
     # This checks `assume`, and names the method, even if no arm has a reward yet.
     probe = rci.running_ci([np.clip(0.0, facts.low, facts.high)], assume=stated)
     rows = np.tile([np.nan, facts.low, facts.high], (n_arms, 1))
-    for name, row, rewards in zip(saved.names, rows, samples, strict=True):
+    reasons = ["There are no rewards yet."] * n_arms
+    for arm, (name, rewards) in enumerate(zip(saved.names, samples, strict=True)):
         if rewards.size:
             try:
                 interval = rci.running_ci(rewards, assume=stated, confidence_level=level)
             except ValueError as error:
                 raise ValueError(f"Among the rewards x of arm {name!r}: {error}") from None
-            row[:] = rewards.mean(), interval.low[-1], interval.high[-1]
+            rows[arm] = rewards.mean(), interval.low[-1], interval.high[-1]
+            reasons[arm] = interval.reason or ""
 
     leader = rows[:, 1].argmax()
     best = np.zeros(n_arms, bool)
-    best[leader] = np.all(np.delete(rows[:, 2], leader) < rows[leader, 1])
+    best[leader] = np.all(np.delete(rows[:, 2], leader) < rows[leader, 1]) and not any(reasons)
     columns = {"pulls": pulls, "mean": rows[:, 0], "low": rows[:, 1], "high": rows[:, 2]}
     return pd.DataFrame(
-        {**columns, "best": best, "method": probe.method, "guarantee": probe.guarantee},
+        {
+            **columns,
+            "best": best,
+            "method": probe.method,
+            "guarantee": probe.guarantee,
+            "reason": reasons,
+        },
         index=pd.Index(saved.names, name="arm", tupleize_cols=False),
     )
 

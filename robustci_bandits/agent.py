@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from robustci import _checks
+from robustci._arrays import require_same_index
 from robustci._checkpoint import PathLike
 from robustci._random import Seed
 from robustci.assumptions import Assume
@@ -82,6 +83,7 @@ class Agent(BaseAgent):
 
     def update_many(self, arms: Iterable[Hashable], rewards: Any) -> None:
         """Learn from a batch or a log of rewards, in order: from all of them, or from none."""
+        require_same_index([arms, rewards], "arms and rewards")
         positions = self._find_all(arms, "arms")
         values = self._rewards(rewards, len(positions), "arms")
         with self._lock:
@@ -116,8 +118,9 @@ class Agent(BaseAgent):
         Returns
         -------
         pandas.DataFrame
-            Indexed by arm, with ``pulls``, ``mean``, ``low``, ``high``, ``best``, ``method`` and
-            ``guarantee``.
+            Indexed by arm, with ``pulls``, ``mean``, ``low``, ``high``, ``best``, ``method``,
+            ``guarantee``, and the ``reason`` why an interval is unbounded or in doubt. No arm is
+            `best` while any has one.
         """
         return _summary.arms_table(self._snapshot(), assume, confidence_level)
 
@@ -151,7 +154,15 @@ class Agent(BaseAgent):
         self._positions[name] = len(self._names) - 1
 
     def _find_all(self, arms: Any, label: str) -> list[int]:
+        if hasattr(arms, "items") and not hasattr(arms, "dtype"):
+            raise TypeError(f"{label} is a mapping. Pass a list of the arms' names.")
         names = as_list(arms, label)
+        # False equals 0, so a mask would pass for the names of numbered arms.
+        if names and isinstance(names[0], bool | np.bool_) and type(self._names[0]) is not bool:
+            raise TypeError(
+                f"{label} holds booleans. Pass the arms' names: for numbered arms and a mask, "
+                "numpy.flatnonzero(mask)."
+            )
         try:
             return list(map(self._positions.__getitem__, names))
         except (KeyError, TypeError):

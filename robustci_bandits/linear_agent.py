@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 from robustci import _checks
+from robustci._arrays import require_same_index
 from robustci._random import Seed
 from robustci.assumptions import Assume
 from robustci_bandits import _agent_file, _summary
@@ -71,7 +72,9 @@ class LinearAgent(BaseAgent):
 
     def update_many(self, features: Any, rewards: Any) -> None:
         """Learn from rows of `features` and their `rewards`: from all of them, or from none."""
-        rows = self._features(features, 2)
+        require_same_index([features, rewards], "features and rewards")
+        empty = isinstance(features, list | tuple) and not features
+        rows = np.empty((0, self.n_features)) if empty else self._features(features, 2)
         values = self._rewards(rewards, len(rows), "features")
         with self._lock:
             self._player.extend(0, values, rows)

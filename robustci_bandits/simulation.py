@@ -108,7 +108,7 @@ def simulate(
     tasks = _tasks(env, list(labelled.values()), horizon, runs, marks.size)
 
     settings = {"policies": describe(labelled), "horizon": horizon, "runs": runs}
-    identity = {"job": "simulate", "version": __version__, **settings}
+    identity = {"job": "simulate", **settings}
     if checkpoint is not None:
         identity |= describe({"env": env.settings(), "record": marks})
         identity["policy order"] = list(labelled)

@@ -164,10 +164,6 @@ def stored_job(name, folder):
 def test_a_stored_checkpoint_of_format_1_resumes_whole(name, tmp_path, monkeypatch):
     sample = TESTS / "checkpoint_format_1"
     folder = shutil.copytree(sample / name, tmp_path / name)
-    # Two versions' results are never mixed. The format is what must last.
-    manifest = json.loads((folder / "manifest.json").read_text())
-    manifest["settings"]["version"] = rci.__version__
-    (folder / "manifest.json").write_text(json.dumps(manifest))
     saved = after_saves(0, None, monkeypatch.setattr)
     assert stored_job(name, folder) == json.loads((sample / "results.json").read_text())[name]
     assert not saved

@@ -1,6 +1,7 @@
 """The protocol of a policy: parameters, a state, and `init`, `select` and `update`."""
 
 import abc
+import inspect
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -124,6 +125,14 @@ class LinearPolicy(BasePolicy):
         from robustci_bandits.linear_agent import LinearAgent
 
         return LinearAgent(self, n_features, rng=rng)
+
+
+def built_in(family: type[BasePolicy] = BasePolicy) -> set[type[BasePolicy]]:
+    """The public policies of this package: those that a saved agent may name."""
+    found = {kind for child in family.__subclasses__() for kind in built_in(child)}
+    name = f"{family.__module__}.{family.__name__}"
+    public = name.startswith(f"{__package__}.") and "._" not in name
+    return found | {family} if public and not inspect.isabstract(family) else found
 
 
 def check_policy(policy: Any, name: str = "policy") -> BasePolicy:

@@ -137,6 +137,6 @@ def _padded(rewards: Reals, a: int, pick: int) -> float:
 def _skewed(key: np.uint64, counter: int, skewness: float) -> float:
     """A draw with mean 0, variance 1 and that `skewness`."""
     if abs(skewness) < 1e-6:
-        return normal(key, counter)
+        return normal(key, 2 * counter)  # The word that `gamma` would use, and no other arm's.
     shape = 4 / (skewness * skewness)
     return (gamma(key, counter, shape) - shape) * skewness / 2

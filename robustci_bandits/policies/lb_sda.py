@@ -27,7 +27,7 @@ class LBSDA(Policy):
 
     An arm with ``n`` rewards wins if their mean is at least that of the leader's latest ``n``, or
     if ``n ≤ sqrt(log round)``. It needs no parameter, and its choices do not change when the
-    rewards are shifted or rescaled.
+    rewards are shifted or rescaled, except where rounding breaks a tied duel.
 
     In a live agent, the winners share a batch, and a reward from an arm that was not due starts a
     new round. If neither a winner nor the leader is available, the highest mean is played.

@@ -7,7 +7,7 @@ import pytest
 
 from robustci._checkpoint import Checkpoint, write_atomically
 
-SETTINGS = {"version": "1", "n": 3}
+SETTINGS = {"n": 3}
 
 
 @pytest.fixture
@@ -28,7 +28,6 @@ def test_a_call_without_a_seed_goes_on_with_the_saved_one(saved):
     ("change", "message"),
     [
         ({"settings": SETTINGS | {"n": 4}}, r"different n \(4 then, 3 now\)"),
-        ({"settings": SETTINGS | {"version": "0"}}, "robustci 0, whose results may differ"),
         ({"format": 2, "settings": None}, "newer robustci"),
         ({"seed": "x"}, "damaged or not ours"),
     ],
@@ -38,6 +37,11 @@ def test_refusals(saved, change, message):
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
     with pytest.raises(ValueError, match=message):
         Checkpoint(saved.folder, SETTINGS, None)
+
+
+def test_a_later_release_goes_on(saved, monkeypatch):
+    monkeypatch.setattr("robustci._checkpoint.__version__", "99.0")
+    assert Checkpoint(saved.folder, SETTINGS, None).load(0)["x"].tolist() == [0, 1, 2]
 
 
 def test_tasks_without_a_manifest_are_refused(saved):

@@ -103,6 +103,8 @@ def test_labels():
     ("population", "method", "options", "message"),
     [
         (stats.cauchy(), "t", {}, "no finite mean"),
+        (stats.invweibull(0.4), "t", {}, "no finite mean"),
+        (stats.tukeylambda(lam=-1.5), "t", {}, "no finite mean"),
         (stats.pareto(0.9), "t", {}, "no finite mean"),
         (stats.norm([0, 1]), "t", {}, "arrays for parameters"),
         ([1, np.nan], "t", {}, "missing"),

@@ -151,7 +151,7 @@ def test_comparisons_hold_together_only_if_asked_to():
         (TABLE, {"control": "a"}, "Pass by"),
         (TABLE.assign(person=7), {"by": "arm", "unit": "person"}, "Unit 7 is in two groups"),
         (TABLE.assign(person=None), {"unit": "person"}, "600 rows have no 'person'"),
-        ({"spend": TABLE.spend[::-1], "arm": TABLE.arm}, {"by": "arm"}, "indexes differ"),
+        ({"spend": TABLE.spend[::-1], "arm": TABLE.arm}, {"by": "arm"}, "indexes of the columns"),
         (
             {"spend": np.arange(10**5), "arm": np.arange(10**5) % 10**4},
             {"by": "arm", "control": 0, "method": "bca"},

@@ -156,3 +156,31 @@ def test_the_summary_keeps_its_error_rate_where_t_intervals_do_not(assume):
         ours, naive = ours + missed, naive + t_missed
     assert stats.binomtest(ours, runs, 0.05, alternative="greater").pvalue > 0.01
     assert stats.binomtest(naive, runs, 0.05, alternative="greater").pvalue < 0.01
+
+
+def test_inputs_that_would_be_misread_are_refused():
+    agent = rb.UCB1(1).start(3, rng=0)
+    for mask in ([False, True, True], np.array([False, True, True]), {0: False, 1: True}):
+        with pytest.raises(TypeError, match="arms' names"):
+            agent.select(available=mask)
+    with pytest.raises(ValueError, match="reward is nan"):
+        agent.update(0, np.ma.masked)
+    with pytest.raises(ValueError, match="indexes of arms and rewards"):
+        agent.update_many(pd.Series([0, 1], [5, 6]), pd.Series([1.0, 0.0], [6, 5]))
+    assert agent.rounds == 0
+    assert rb.UCB1(1).start([False, True]).select(available=[True]) is True
+
+
+def test_an_empty_batch_is_no_error():
+    for agent in (rb.UCB1(1).start(2), rb.OFUL(1, 1).start(2)):
+        agent.update_many([], [])
+        assert agent.rounds == 0
+
+
+def test_no_arm_is_best_once_the_bounds_of_one_have_crossed():
+    agent, rng = rb.UCB1(1).start(["a", "b"]), np.random.default_rng(0)
+    rates = np.repeat([0.9, 0.5, 0.15], [300, 5000, 5000])
+    agent.update_many(["a"] * 5300 + ["b"] * 5000, rng.random(rates.size) < rates)
+    summary = agent.summary(rci.Bounded(0, 1))
+    assert "crossed" in summary.reason["a"]
+    assert not summary.best.any()

@@ -10,7 +10,7 @@ from scipy import stats
 
 import robustci as rci
 import robustci_bandits as rb
-from robustci_bandits.policies import POLICIES, base
+from robustci_bandits.policies import base
 from tests.robustci_bandits.cases import (
     CASES,
     Table,
@@ -23,8 +23,8 @@ from tests.robustci_bandits.cases import (
 
 
 def test_every_policy_is_public_and_has_a_case():
-    assert {type(case.policy) for case in CASES} == set(POLICIES)
-    assert {kind.__name__ for kind in POLICIES} <= set(rb.__all__)
+    assert {type(case.policy) for case in CASES} == base.built_in()
+    assert base.built_in() <= {item for item in vars(rb).values() if isinstance(item, type)}
 
 
 @every_policy
