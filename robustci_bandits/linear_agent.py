@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from robustci import _checks
 from robustci._arrays import require_same_index
 from robustci._random import Seed

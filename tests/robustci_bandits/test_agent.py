@@ -56,7 +56,7 @@ def test_rewards_and_names_may_be_of_any_usual_type():
     agent = rb.UCB1(1).start(np.array([10, 20]))
     for reward in (True, np.True_, np.float32(1), np.uint8(1), Decimal(1), np.array(1.0)):
         agent.update(np.int64(10), reward)
-    agent.update_many(pd.Series([20, 20], index=[5, 3]), pd.Series([0, 4]))
+    agent.update_many(pd.Series([20, 20], index=[5, 3]), pd.Series([0, 4], index=[5, 3]))
     agent.update_many([], [])
     assert agent.summary()["mean"].to_dict() == {10: 1, 20: 2}
     assert type(agent.select()) is int
