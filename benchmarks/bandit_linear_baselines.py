@@ -69,7 +69,7 @@ class LinearBootstrapUCB(OFUL):
     def radius(self, t):
         gap = self.thetas - self.theta[..., None]
         norms = (np.einsum("rijb,rjb->rib", self.grams, gap) * gap).sum(axis=1)
-        rank = max(int(self.policy.delta * (self.policy.n_resamples + 1)), 1)
+        rank = max((self.policy.n_resamples + 1) // max(1 + t, 2), 1)
         quantile = np.sqrt(np.partition(norms, -rank)[:, -rank])
         return quantile + super().radius(t) / math.sqrt(max(t, 1))
 

@@ -79,7 +79,7 @@ class Environment(abc.ABC):
 
     def _next_scenes(self, key: np.uint64, run: int, t: int, largest: float) -> tuple[Reals, Reals]:
         """As `_scenes`, with a row for each of the rounds from `t` on, for arms that change."""
-        raise NotImplementedError
+        raise TypeError(f"{type(self).__name__} has arms that never change.")
 
     def _require_fixed(self, what: str) -> None:
         if self.changing:

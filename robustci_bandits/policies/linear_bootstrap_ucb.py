@@ -32,8 +32,10 @@ class LinearBootstrapState(NamedTuple):
 class LinearBootstrapUCB(RidgePolicy):
     """`OFUL` with the radius ``q + β / sqrt(t)`` in place of ``β``.
 
-    Here ``q`` is the ``1 - delta`` quantile of ``‖θ_b - θ‖``, in the norm of ``V_b``, over ridge
-    fits to resamples of the rows so far. This radius has no proof of low regret.
+    Here ``q`` is the ``1 - α`` quantile of ``‖θ_b - θ‖``, in the norm of ``V_b``, over ridge fits
+    to resamples of the rows so far, with ``α = 1/(1 + t)`` as in `BootstrapUCB`. This radius has no
+    proof of low regret: resampling cannot see the ridge's bias, so where the coefficients are large
+    beside ``sigma / sqrt(ridge)``, some runs settle on a wrong arm.
 
     Parameters
     ----------
@@ -136,7 +138,7 @@ class _Resampled(LinearBootstrapUCB):
 def _choose(state: LinearBootstrapState, tally: Tally) -> int:
     distances, spare, oful = state.scratch[0], state.scratch[1], state.oful
     replicas_distance(state.factors, oful.fit.theta, distances, spare)
-    quantile = math.sqrt(kth_largest(distances, mc_rank(oful.delta, distances.size), spare))
+    quantile = math.sqrt(kth_largest(distances, mc_rank(1 / (1 + tally.t), distances.size), spare))
     return most_optimistic(
         oful.fit, tally, quantile + oful_radius(oful) / math.sqrt(max(tally.t, 1))
     )

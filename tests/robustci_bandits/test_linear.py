@@ -62,7 +62,7 @@ def test_linear_bootstrap_ucb(exact):
         def radius(beta, theta):
             fits = [ridge(x, y, w) for w in weights]
             norms = sorted(math.sqrt((b - theta) @ gram @ (b - theta)) for gram, b in fits)
-            return norms[-3] + beta / math.sqrt(max(t, 1))
+            return norms[-min(max(30 // (1 + t), 1), 29)] + beta / math.sqrt(max(t, 1))
 
         return optimism(x, y, radius)
 
