@@ -88,7 +88,7 @@ def test_a_lost_cluster_ends_the_call_and_the_checkpoint_resumes(
     monkeypatch.setattr(_tasks, "_IN_FLIGHT", 2)
     with Client(cluster, set_as_default=False) as client:
         after_saves(1, client.close, monkeypatch.setattr)
-        with pytest.raises(Exception, match="Client is closed"):
+        with pytest.raises(Exception, match=r"Client is closed|Status: closed"):
             job(executor=client.get_executor(), checkpoint=tmp_path)
     resume()
 
