@@ -21,7 +21,7 @@ def as_floats(x: Any, name: str = "x") -> tuple[NDArray[np.float64], bool]:
     if is_polars_frame(x):  # Its own conversion would take dates for numbers.
         columns = [as_floats(column, f"{name}[{column.name!r}]") for column in x]
         return np.array([values for values, _ in columns]).T, all(flag for _, flag in columns)
-    if hasattr(x, "__next__") or isinstance(x, type({}.values())):
+    if hasattr(type(x), "__next__") or isinstance(x, type({}.values())):
         x = list(x)
     try:
         array = np.asarray(x)

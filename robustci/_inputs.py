@@ -27,7 +27,7 @@ class Data:
     def __init__(self, x: Any, name: str, axis: int | None, dim: Hashable | None) -> None:
         self.source, self.name = x, name
         self.kind = _labelled_kind(x.__class__)
-        self.values, self.boolean = as_floats(x, name)
+        self.values, self.boolean = as_floats(x.values if self.kind else x, name)
         if is_polars_frame(x):  # It has no index to return results on, so pandas keeps its names.
             import pandas as pd
 

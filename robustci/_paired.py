@@ -11,8 +11,9 @@ from robustci._plan import Plan, plan_for
 from robustci.assumptions import Assumption, Bounded, FiniteMoment, SubGaussian, SubWeibull, deduce
 from robustci.bounds.fieller import paired_ratio_ends
 from robustci.bounds.moments import MEAN, SD
+from robustci.bounds.student import t_quantile
 from robustci.methods import METHODS, Method, SkewAdjusted, T
-from robustci.methods._base import ESTIMATE, t_quantile
+from robustci.methods._base import ESTIMATE
 from robustci.methods._samples import Samples
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -131,11 +130,3 @@ def fill_radii(out: MatrixOut, radii: Floats) -> None:
     """Put the ends at `radii` from the estimates."""
     for j in range(radii.size):
         out[LOW, j], out[HIGH, j] = out[ESTIMATE, j] - radii[j], out[ESTIMATE, j] + radii[j]
-
-
-@functools.lru_cache(maxsize=4096)
-def t_quantile(alpha: float, n: int) -> float:
-    """What Student's t for `n` values exceeds with probability `alpha`."""
-    from scipy.special import stdtrit
-
-    return -float(stdtrit(max(n - 1, 1), alpha))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from robustci._compile import Floats, Keys, Matrix, MatrixOut, entry
 from robustci.bounds.moments import MEAN, SD, SIZE, SKEWNESS
 from robustci.bounds.skew import skew_adjusted_radii
-from robustci.methods._base import HIGH, LOW, Method, Query, t_quantile
+from robustci.bounds.student import t_quantile
+from robustci.methods._base import HIGH, LOW, Method, Query
 from robustci.methods._samples import Samples
 
 

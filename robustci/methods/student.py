@@ -5,7 +5,8 @@ import math
 from dataclasses import dataclass
 
 from robustci._compile import Keys, MatrixOut
-from robustci.methods._base import Method, Query, fill_radii, t_quantile
+from robustci.bounds.student import t_quantile
+from robustci.methods._base import Method, Query, fill_radii
 from robustci.methods._samples import Samples
 
 

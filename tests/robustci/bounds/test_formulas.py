@@ -8,6 +8,7 @@ from scipy import optimize, stats
 import robustci as rci
 from robustci import bounds
 from robustci.bounds.gaffke import gaffke_bound
+from robustci.bounds.student import t_quantile
 from tests.robustci.cases import AIR, assert_same, discrete
 
 SHAPES = {
@@ -190,3 +191,9 @@ def test_the_building_blocks_check_python_callers_and_serve_compiled_ones():
         bounds.trimmed_mean([1, np.nan], 2)
     compiled = numba.njit(lambda n: bounds.empirical_bernstein_radius(0.1, n, 0.05, 1.0))
     assert compiled(50) == pytest.approx(bounds.empirical_bernstein_radius(0.1, 50, 0.05, 1))
+
+
+@pytest.mark.parametrize("n", [10_000, 10**6, 10**12])
+@pytest.mark.parametrize("alpha", [0.4, 0.025, 1e-12])
+def test_the_series_for_students_quantile(n, alpha):
+    assert t_quantile(alpha, n) == pytest.approx(stats.t.isf(alpha, n - 1), rel=1e-10)
