@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from robustci._compile import Floats, FloatsOut, entry, kernel
+from robustci.bounds.moments import welford_sums
 from robustci.bounds.skew import skew_adjusted_radii
 
 #: The mixture's precision, in observations: the boundary is tightest near 13 times as many. It must
@@ -64,9 +65,8 @@ def estimated_mixture_ends(
             mean, second, third = mean * ratio, second * ratio**2, third * ratio**3
         if unit > 0:
             step = (half / unit - mean) * (1 / (i + 1))
-            gain = step * step * (i + 1) * i
-            mean, third = mean + step, third + step * (gain * (i - 1) - 3 * second)
-            second += gain
+            mean += step
+            second, third = welford_sums(i + 1, step, second, third)
         units[i], low[i], high[i] = unit, second, third
     for i in range(x.size):
         quantiles[i] = mixture_quantile(i + 1, alpha, _CAUTIOUS_PRECISION)

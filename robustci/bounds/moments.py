@@ -116,6 +116,16 @@ def standardise(x: Floats) -> tuple[Floats, float, float]:
 
 
 @kernel_with(forceinline=True)
+def welford_sums(n: float, step: float, squares: float, cubes: float) -> tuple[float, float]:
+    """The sums of squared and cubed deviations, once value number `n` moves the mean by `step`.
+
+    This is Welford's recurrence, with Terriberry's third-order term.
+    """
+    gain = step * step * n * (n - 1)
+    return squares + gain, cubes + step * (gain * (n - 2) - 3 * squares)
+
+
+@kernel_with(forceinline=True)
 def _deviation(value: float, centre: float, unit: float) -> float:
     """Kept apart from the loops, whose licence to reorder must not reach this subtraction."""
     return (value - centre) * unit

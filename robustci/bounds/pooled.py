@@ -7,6 +7,7 @@ level: their constants were chosen by simulation, on the tuning half of benchmar
 import math
 
 from robustci._compile import FloatsOut, kernel
+from robustci.bounds.moments import welford_sums
 
 #: The columns of running moments. The last two are sums of powers of deviations from the mean.
 COUNT, MEAN, SQUARES, CUBES = range(4)
@@ -18,12 +19,10 @@ STARVED = 300
 
 @kernel
 def add_value(moments: FloatsOut, value: float) -> None:
-    """Update running moments in place, by Welford's recurrence with its third-order term."""
+    """Update running moments in place."""
     n = moments[COUNT] + 1
     step = (value - moments[MEAN]) / n
-    gain = step * step * n * (n - 1)
-    moments[CUBES] += step * (gain * (n - 2) - 3 * moments[SQUARES])
-    moments[SQUARES] += gain
+    moments[SQUARES], moments[CUBES] = welford_sums(n, step, moments[SQUARES], moments[CUBES])
     moments[MEAN] += step
     moments[COUNT] = n
 

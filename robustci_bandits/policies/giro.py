@@ -9,6 +9,7 @@ import numpy as np
 from robustci import _checks
 from robustci._compile import kernel_with
 from robustci._random import below, bits
+from robustci.bounds.moments import welford_sums
 from robustci_bandits._draws import binomial, gamma, normal
 from robustci_bandits.policies.base import Policy, flag
 from robustci_bandits.policies.tally import Counts, Reals, Tally, best, compiled, history, inlined
@@ -92,10 +93,8 @@ class Giro(Policy):
         history(tally, arm)[tally.pulls[arm] - 1, 0] = reward
         state.fractional[arm] += reward != 0 and reward != 1
         squares, cubes = state.central[arm, 0], state.central[arm, 1]
-        if n > 1:  # The one-pass update of Welford and Terriberry.
-            step = (reward - mean) / (n - 1)
-            added = step * step * n * (n - 1)
-            squares, cubes = squares + added, cubes + step * (added * (n - 2) - 3 * squares)
+        if n > 1:  # `mean` already counts this reward.
+            squares, cubes = welford_sums(n, (reward - mean) / (n - 1), squares, cubes)
             state.central[arm, 0], state.central[arm, 1] = squares, cubes
 
         centre = (mean + a) / (2 * a + 1)
