@@ -43,12 +43,15 @@ class AutoPolicyRule:
         cubes = (third - mean * (3 * second - 2 * first * mean)).sum(axis=1, keepdims=True)
         total = squares.sum(axis=1, keepdims=True) + 1e-300
         variance = total / max(t - n_arms, 1)
-        level = 1.5 * np.log(1 + 3 * t / n_arms / n) / n
-        shift = level * (cubes / total).clip(0, 8 * np.sqrt(variance)) / 8
-        own = np.maximum(self.raw[1] - self.sums * self.means, 0) / (n - 1)
-        error = np.sqrt(own / n)
-        score = mean.clip(self.means - error / 3, self.means + error) - shift
-        score += np.sqrt(shift * shift + level * (squares + 200 * variance) / (n + 199))
-        hunger = np.log(t / 300 / n)
-        score = np.fmax(score, self.means + np.sqrt(own * np.expm1(2 * hunger / n)))
-        return np.where((n < 2) | ((own == 0) & (n < 2.5 * hunger)), np.inf, score)
+        level = 1.2 * np.log(1 + 8 * t / n_arms / n) / n
+        level *= 1 + level / 4
+        own = np.maximum(self.raw[1] - self.sums * self.means, 0)
+        own_cubes = self.raw[2] - self.means * (3 * self.raw[1] - 2 * self.sums * self.means)
+        own_lean = np.where(own > 0, np.maximum(own_cubes, 0) / (own + 1e-300), 0)
+        shift = level * ((cubes / total).clip(0, 8 * np.sqrt(variance)) - own_lean) / 8
+        own /= n - 1
+        score = mean.clip(self.means, self.means + 0.75 * np.sqrt(own / n)) - shift
+        score += np.sqrt(shift * shift + level * variance)
+        hunger = np.log(t / 300 / (n + 20))
+        score = np.fmax(score, self.means + np.sqrt(own * np.expm1(4 * hunger / n)))
+        return np.where((n < 2) | ((own == 0) & (n < 0.65 * np.log(t))), np.inf, score)

@@ -1,6 +1,6 @@
 """AutoPolicy's regret beside that of UCB1 and Thompson, which are told the scale, and of LB-SDA.
 
-python -m benchmarks.auto_policy [--suite held-out|tuning|unfavourable|hard] [--runs 1000]
+python -m benchmarks.auto_policy [--suite held-out] [--runs 1000]
 python -m benchmarks.auto_policy --long [--runs 100]
 """
 
@@ -18,6 +18,8 @@ SUITES = {
     "tuning": auto_suite.tuning,
     "unfavourable": auto_suite.unfavourable,
     "hard": auto_suite.hard,
+    "prices-held-out": auto_suite.prices_held_out,
+    "prices-tuning": auto_suite.prices_tuning,
 }
 #: The most that the geometric mean of AutoPolicy's regret over each rival's may be.
 TARGETS = {"UCB1": 0.45, "GaussianThompson": 0.65, "LBSDA": 0.7}
@@ -44,12 +46,16 @@ def compare(laws, runs, workers):
     ds = rb.simulate(rb.Arms(laws), policies, 10_000, runs, rng=0, record=1, workers=workers)
     regret = ds.regret.isel(t=-1).to_pandas().T
     ours = regret["AutoPolicy"]
+    best_pulls = ds.pulls.where(ds.arm_mean == ds.arm_mean.max("arm")).sum("arm")
+    locked = 100 * (best_pulls < 1000).mean("run").to_pandas()
     return {
         "regret": ours.mean(),
         "s.e.": ours.sem(),
         **{rival: ours.mean() / regret[rival].mean() for rival in TARGETS},
         "99%": ours.quantile(0.99),
         "LBSDA 99%": regret["LBSDA"].quantile(0.99),
+        "locked %": locked["AutoPolicy"],
+        "LBSDA locked %": locked["LBSDA"],
     }
 
 
@@ -72,6 +78,8 @@ def report_ratios(table):
     print(f"(target {WORST_AGAINST_LBSDA})")
     tails = geometric_mean(table["99%"] / table["LBSDA 99%"])
     print(f"99th percentile against LBSDA's: {tails:.2f}")
+    ours, theirs = table["locked %"].mean(), table["LBSDA locked %"].mean()
+    print(f"Runs with under a tenth of the pulls on the best arm: {ours:.1f}%, LBSDA {theirs:.1f}%")
 
 
 def report_growth(table):

@@ -1,8 +1,8 @@
-"""Forty environments for a policy with no parameters, in two halves.
+"""Forty environments for a policy with no parameters, in two halves, and some further sets.
 
-AutoPolicy's rule and constants were chosen on `tuning()`, on variations of its laws, and on
-`hard()`. Keep it so: a figure from `held_out()` means something only while nothing is fitted to it.
-Two further sets show where the policy gains least.
+AutoPolicy's rule and constants were chosen on `tuning()`, on variations of its laws, on `hard()`
+and on `prices_tuning()`. Keep it so: a figure from `held_out()` or `prices_held_out()` means
+something only while nothing is fitted to it. `unfavourable()` shows where the policy gains least.
 """
 
 from pathlib import Path
@@ -141,4 +141,60 @@ def unfavourable():
         "normal, scales from 4 to 0.25": normal(steps, [4, 2, 1, 0.5, 0.25]),
         "coins near 0.99": coins([0.95, 0.98, 0.99, 0.999]),
         "coins near 0.002": coins([0.001, 0.002, 0.005]),
+    }
+
+
+def priced(prices, percents):
+    """Revenue for each visitor, where each price sells to that percentage of them."""
+    sales = np.round(10 * np.array(percents)).astype(int)
+    return [np.repeat([float(p), 0.0], [k, 1000 - k]) for p, k in zip(prices, sales, strict=True)]
+
+
+def prices_tuning():
+    """Price tests and unequal scales: the part on which designs were compared."""
+    return {
+        "2 prices, dear best": priced([10, 30], [80, 40]),
+        "2 prices, cheap best": priced([10, 25], [60, 18]),
+        "2 close prices, dear best": priced([20, 30], [12, 10]),
+        "3 prices, dear best": priced([5, 10, 20], [50, 30, 20]),
+        "3 prices, rare sales, cheap best": priced([10, 20, 50], [10, 4, 1]),
+        "3 prices, rare sales, middle best": priced([10, 20, 50], [10, 7.5, 2]),
+        "3 prices, rare sales, dear best": priced([10, 20, 50], [10, 7.5, 4]),
+        "4 prices, cheap best": priced([5, 10, 20, 40], [70, 28, 10, 3]),
+        "4 prices, dear best": priced([1, 2, 4, 8], [90, 55, 35, 25]),
+        "5 prices, middle best": priced([10, 20, 30, 40, 50], [90, 70, 55, 30, 10]),
+        "6 prices, rare sales": priced([9, 19, 29, 49, 79, 99], [8, 6, 5, 2.2, 1, 0.5]),
+        "10 prices, linear demand": priced(range(1, 11), range(95, 0, -10)),
+        "baskets, dear best": [
+            mostly_zeros(p, stats.lognorm(0.5, scale=s)) for p, s in [(0.4, 1), (0.2, 3), (0.1, 8)]
+        ],
+        "normal, scales from 0.5 to 3": normal(np.linspace(0, 1, 5), [0.5, 1, 1.5, 2, 3]),
+        "normal, scales from 3 to 0.5": normal(np.linspace(0, 1, 5), [3, 2, 1.5, 1, 0.5]),
+    }
+
+
+def prices_held_out():
+    """Price tests and unequal scales: the part on which AutoPolicy is reported."""
+    return {
+        "2 prices, dear best": priced([4, 10], [70, 35]),
+        "2 prices, cheap best": priced([15, 40], [30, 8]),
+        "2 prices, nearly all buy": priced([8, 20], [95, 50]),
+        "3 prices, dear best": priced([10, 25, 60], [40, 20, 12]),
+        "3 prices, middle best": priced([5, 12, 30], [60, 35, 9]),
+        "3 prices, cheap best": priced([10, 15, 30], [85, 45, 15]),
+        "3 prices, rare sales, dear best": priced([5, 15, 40], [6, 3, 1.5]),
+        "4 prices, rare sales, cheap best": priced([20, 30, 50, 100], [6, 3, 1.5, 0.5]),
+        "5 prices, dear best": priced([2, 4, 6, 10, 16], [60, 40, 30, 22, 18]),
+        "5 prices, middle best": priced([10, 20, 40, 80, 160], [30, 20, 13, 4, 1]),
+        "8 prices, falling demand": priced(range(5, 45, 5), 90 * 0.72 ** np.arange(8)),
+        "10 prices, rare sales": priced(range(10, 110, 10), 15 * 0.8 ** np.arange(10)),
+        "baskets, cheap best": [
+            mostly_zeros(p, stats.gamma(3, scale=s)) for p, s in [(0.5, 1), (0.15, 2.5), (0.04, 6)]
+        ],
+        "gamma, best is noisiest": [
+            stats.gamma(a, scale=m / a) for a, m in [(8, 1), (2, 1.2), (0.5, 1.5)]
+        ],
+        "uniform, worst is noisiest": [
+            stats.uniform(m - h, 2 * h) for m, h in [(0, 5), (0.3, 2), (0.6, 0.5)]
+        ],
     }

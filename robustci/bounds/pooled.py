@@ -1,7 +1,7 @@
 """Optimistic means for one sample among several, with no scale or tail known beforehand.
 
 These are the scores of `robustci_bandits.AutoPolicy`. They are not confidence bounds at any stated
-level: their constants were chosen by simulation, on the tuning half of benchmarks/auto_suite.py.
+level: their constants were chosen by simulation, on the tuning sets of benchmarks/auto_suite.py.
 """
 
 import math
@@ -11,10 +11,9 @@ from robustci.bounds.moments import welford_sums
 
 #: The columns of running moments. The last two are sums of powers of deviations from the mean.
 COUNT, MEAN, SQUARES, CUBES = range(4)
-#: How many values the pooled variance counts for, beside a sample's own.
-POOLED_WEIGHT = 200
-#: A sample is starved once it holds less than one in this many of all the values.
-STARVED = 300
+#: A sample is starved once it holds less than one in `STARVED` of all the values, even with
+#: `GRACE` more. Without those, every noisy sample would be tried again early, at a high cost.
+STARVED, GRACE = 300, 20
 
 
 @kernel
@@ -29,12 +28,18 @@ def add_value(moments: FloatsOut, value: float) -> None:
 
 @kernel
 def tempered_mean(mean: float, clipped_mean: float, standard_error: float) -> float:
-    """The clipped mean, kept from a third of a standard error below the mean to one above it.
+    """The clipped mean, kept from the mean to three quarters of a standard error above it.
 
-    One outlier moves the mean by about a standard error. So one great loss is forgiven and one
-    great gain is discounted, while losses or gains that recur are believed.
+    One outlier moves the mean by about a standard error. So one great loss is mostly forgiven,
+    while losses that recur are believed. So is every gain: it may be the prize of a rare sale.
     """
-    return min(max(clipped_mean, mean - standard_error / 3), mean + standard_error)
+    return min(max(clipped_mean, mean), mean + 0.75 * standard_error)
+
+
+@kernel
+def upward_lean(squares: float, cubes: float) -> float:
+    """Skewness times standard deviation, if positive. For rare prizes it is near their size."""
+    return max(cubes / squares, 0.0) if squares > 0 else 0.0
 
 
 @kernel
@@ -47,39 +52,46 @@ def pool_shape(squares: float, cubes: float, freedom: int) -> tuple[float, float
     if squares == 0:
         return 0.0, 0.0
     variance = squares / freedom
-    return variance, min(max(cubes / squares, 0.0), 8 * math.sqrt(variance))
+    return variance, min(upward_lean(squares, cubes), 8 * math.sqrt(variance))
 
 
 @kernel
 def pooled_level(n: float, average_size: float) -> float:
-    """The squared quantile, over `n`, for a sample of `n` values where that size is the average."""
-    return 1.5 * math.log(1 + 3 * average_size / n) / n
+    """The squared quantile, over `n`, for a sample of `n` values where that size is the average.
+
+    Like Student's quantile, it is raised for the smallest samples.
+    """
+    level = 1.2 * math.log(1 + 8 * average_size / n) / n
+    return level * (1 + level / 4)
 
 
 @kernel
-def pooled_radius(n: float, level: float, squares: float, variance: float, lean: float) -> float:
-    """How far the mean of `n` values may have fallen short, if their law has the pool's shape.
+def pooled_radius(level: float, variance: float, lean: float, own_lean: float) -> float:
+    """How far the mean of a sample may have fallen short, if its law has the pool's variance.
 
-    `squares` is the sample's sum of squared deviations. `level` comes from `pooled_level`, and
-    `variance` and `lean` from `pool_shape`.
+    `level` comes from `pooled_level`, `variance` and `lean` from `pool_shape`, and `own_lean` from
+    `upward_lean` of the sample.
 
-    This is the near end of a score interval. Under positive skew the lower tail is the light one,
-    so a mean far below the best is rarely bad luck.
+    This is the near end of a score interval. Under the pool's positive skew the lower tail is the
+    light one, so a mean far below the best is rarely bad luck. But a sample that leans further
+    than the pool has larger prizes, and may just have had too few of them.
     """
-    spread = (squares + POOLED_WEIGHT * variance) / (n - 1 + POOLED_WEIGHT)
-    shift = level * lean / 8
-    return math.sqrt(shift * shift + level * spread) - shift
+    shift = level * (lean - own_lean) / 8
+    return math.sqrt(shift * shift + level * variance) - shift
 
 
 @kernel
-def starved_radius(n: float, total: int, squares: float) -> float:
-    """How far the mean of a starved sample may have fallen short, judged by its own values alone.
+def own_radius(n: float, total: int, squares: float) -> float:
+    """How far the mean of `n` values may have fallen short, judged by those values alone.
 
-    This is the likelihood-ratio bound for a normal law of unknown variance. Its level grows with
-    the `total` number of values, so no sample is left out for ever for being noisier than the
-    pool. Equal values show no spread, so more of them are asked for.
+    Equal values show no spread, so more of them are asked for. A starved sample gets the
+    likelihood-ratio bound for a normal law of unknown variance. Its level, twice the logarithm of
+    the hunger, grows with the `total` number of values, so no sample is left out for ever for
+    being noisier than the pool.
     """
-    log_term = math.log(total / (STARVED * n))
     if squares == 0:
-        return math.inf if n < 2.5 * log_term else 0.0
-    return math.sqrt(squares / (n - 1) * math.expm1(2 * log_term / n))
+        return math.inf if n < 0.65 * math.log(total) else 0.0
+    hunger = total / (STARVED * (n + GRACE))
+    if hunger <= 1:
+        return 0.0
+    return math.sqrt(squares / (n - 1) * math.expm1(4 * math.log(hunger) / n))

@@ -12,13 +12,13 @@ from robustci.bounds.pooled import (
     CUBES,
     MEAN,
     SQUARES,
-    STARVED,
     add_value,
+    own_radius,
     pool_shape,
     pooled_level,
     pooled_radius,
-    starved_radius,
     tempered_mean,
+    upward_lean,
 )
 from robustci_bandits.policies._schedule import rewards_used
 from robustci_bandits.policies.base import Policy
@@ -46,8 +46,9 @@ class AutoState(NamedTuple):
     raw: Reals
     inner: Reals  # Without the extremes.
     clipped: Reals
-    centre: Reals  # These three change with the arm's rewards, or with the rounded `t`.
+    centre: Reals  # These four change with the arm's rewards, or with the rounded `t`.
     level: Reals
+    lean: Reals
     least_score: Reals
 
 
@@ -62,20 +63,22 @@ class AutoPolicy(Policy):
     -----
     Every arm is played twice. After that, an arm with ``n`` of the ``t`` rewards scores::
 
-        c + sqrt(b² + q v / n) - b,    q = 1.5 log(1 + 3t / (K n)),    b = q g / (8n)
+        c + sqrt(b² + q v) - b,    b = q (g - h) / 8,
+        q = x + x² / 4,            x = 1.2 log(1 + 8t / (K n)) / n
 
     The 15 greatest and the 15 least rewards of all arms are first clipped. ``c`` is the arm's
-    clipped mean, kept near its plain mean. ``v`` is its variance, shrunk toward the pooled one.
-    ``g`` is the pooled standard deviation times the pooled skewness, kept from 0 to 8. An arm with
-    ``n < t / 300`` scores at least ``m + s sqrt((t / (300 n))^(2/n) - 1)``, from its own mean and
-    standard deviation.
+    clipped mean, kept from its plain mean to a little above. ``v`` is the pooled variance, and
+    ``g`` the pooled standard deviation times the pooled skewness, kept from 0 to 8. ``h`` is that
+    product for the arm's own unclipped rewards, if positive. Once ``r = t / (300 (n + 20))`` passes
+    1, the arm scores at least ``m + s sqrt(r^(4/n) - 1)``, from its own mean and standard
+    deviation. An arm whose rewards are all equal is played until ``n ≥ 0.65 log t``.
 
     `Agent.scores` gives the scores less the most played arm's first reward, over the range of all
     rewards.
 
     No regret bound is proved, and no policy without parameters does well on every instance
-    (Genalti et al. 2023, Theorems 2 and 3). It does worst where the mean of one arm hangs on
-    rare rewards, of a size that the other arms never pay.
+    (Genalti et al. 2023, Theorems 2 and 3). It can lose a best arm that is far noisier than the
+    rest, or whose mean hangs on rare rewards of a size that the other arms never pay.
 
     Examples
     --------
@@ -88,7 +91,7 @@ class AutoPolicy(Policy):
     def init(self, n_arms: int) -> AutoState:
         extremes, owners = np.zeros(KEPT + 1), np.zeros(KEPT + 1, np.int64)
         moments = np.zeros((n_arms, 4)), np.zeros((n_arms, 4)), np.zeros((n_arms, 4))
-        terms = np.zeros(n_arms), np.zeros(n_arms), np.full(n_arms, np.inf)
+        terms = np.zeros(n_arms), np.zeros(n_arms), np.zeros(n_arms), np.full(n_arms, np.inf)
         return AutoState(np.zeros(n_arms), np.ones(1), extremes, owners, *moments, *terms)
 
     @staticmethod
@@ -106,8 +109,7 @@ class AutoPolicy(Policy):
 
         origin, unit = state.origin[leader], state.unit[0]
         for arm in range(pulls.size):
-            n, level = clipped[arm, COUNT], state.level[arm]
-            radius = pooled_radius(n, level, clipped[arm, SQUARES], variance, lean)
+            radius = pooled_radius(state.level[arm], variance, lean, state.lean[arm])
             score = max(state.centre[arm] + radius, state.least_score[arm])
             tally.scores[arm] = score + (state.origin[arm] - origin) / unit
         return _least_tried_of_best(tally, TIE * math.sqrt(variance))
@@ -140,8 +142,8 @@ def _refresh(state: AutoState, arm: int, t: int) -> None:
         error = math.sqrt(squares / (n * (n - 1)))
         state.centre[arm] = tempered_mean(mean, state.clipped[arm, MEAN], error)
         state.level[arm] = pooled_level(n, t / state.level.size)
-        starved = n * STARVED < t
-        state.least_score[arm] = mean + starved_radius(n, t, squares) if starved else -math.inf
+        state.lean[arm] = upward_lean(squares, state.raw[arm, CUBES])
+        state.least_score[arm] = mean + own_radius(n, t, squares)
 
 
 @inlined

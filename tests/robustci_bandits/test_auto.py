@@ -18,6 +18,7 @@ REWARDS = {
     "coins": [[0, 1], [0, 1], [0, 0, 1], [0, 1]],
     "rare": [[0] * 199 + [1], [0] * 99 + [1], [0]],
     "ratings": [[1, 2, 3, 4, 5], [1, 3, 5], [2, 3, 4], [3]],
+    "prices": [[5, 0], [10] * 3 + [0] * 7, [20] + [0] * 4],
     "constant": [[-5], [-1], [-1]],
     "zeros": [[0], [0], [0]],
     "wide": [[0, 1, 2], [50, 51, 53], [-1024]],
@@ -38,14 +39,16 @@ def literal_scores(rewards):
     scores = []
     for x, y in zip(rewards, clipped, strict=True):
         n, m, s = x.size, x.mean(), x.std(ddof=1)
-        v = (n * y.var() + 200 * pooled) / (n + 199)
-        q = 1.5 * math.log(1 + 3 * t / (len(rewards) * n))
-        b = q * g / (8 * n)
-        centre = np.clip(y.mean(), m - s / n**0.5 / 3, m + s / n**0.5)
-        score = centre + math.sqrt(b * b + q * v / n) - b
-        if (hunger := t / (300 * n)) > 1:
-            forced = s == 0 and n < 2.5 * math.log(hunger)
-            score = math.inf if forced else max(score, m + s * math.sqrt(hunger ** (2 / n) - 1))
+        level = 1.2 * math.log(1 + 8 * t / (len(rewards) * n)) / n
+        q = level + level**2 / 4
+        h = max(stats.skew(x) * x.std(), 0) if s else 0
+        b = q * (g - h) / 8
+        centre = np.clip(y.mean(), m, m + 0.75 * s / n**0.5)
+        score = centre + math.sqrt(b * b + q * pooled) - b
+        if (hunger := t / (300 * (n + 20))) > 1:
+            score = max(score, m + s * math.sqrt(hunger ** (4 / n) - 1))
+        if s == 0 and n < 0.65 * math.log(t):
+            score = math.inf
         scores.append(score)
     return np.array(scores)
 
@@ -56,7 +59,7 @@ def test_the_scores_are_those_of_the_literal_rule(name):
     agent, rewards = rb.AutoPolicy().start(len(data), rng=0), [np.empty(0) for _ in data]
     # Small batches cross each change in the clipping. The last ones starve all arms but one.
     batches = (
-        [(arm, 2) for arm in range(len(data))] + [(1, 5), (0, 3), (1, 9)] * 16 + [(1, 900)] * 6
+        [(arm, 2) for arm in range(len(data))] + [(1, 5), (0, 3), (1, 9)] * 16 + [(1, 3000)] * 6
     )
     for step, (arm, size) in enumerate(batches):
         drawn = rng.choice(data[arm], size).astype(float)
@@ -112,6 +115,23 @@ def test_regret_flattens_where_an_unlucky_start_hides_the_best_arm(laws):
     curves = regret(env, rb.AutoPolicy(), horizon, 40, record=[horizon // 2])
     late_share = (curves[:, 1] - curves[:, 0]) / (horizon / 2 * np.ptp(env.means))
     assert late_share.mean() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("data", "most_locked"),
+    [
+        ([[10] * 8 + [0] * 2, [30, 30, 0, 0, 0]], 0.08),
+        ([[5] * 5 + [0] * 5, [10] * 3 + [0] * 7, [20] * 2 + [0] * 8], 0.06),
+        ([[10] * 2 + [0] * 18, [20] * 3 + [0] * 37, [50] * 2 + [0] * 48], 0.18),
+    ],
+    ids=["two prices", "three prices", "rare sales"],
+)
+def test_a_dear_price_that_starts_without_a_sale_is_seldom_lost(data, most_locked):
+    policies = [rb.AutoPolicy(), rb.LBSDA()]
+    ds = rb.simulate(rb.Arms(data), policies, 10_000, 1000, rng=0, record=1)
+    ours, theirs = ds.regret.isel(t=-1).mean("run").values
+    assert ours < 1.3 * theirs
+    assert (ds.pulls.isel(policy=0, arm=-1) < 1000).mean() < most_locked
 
 
 def test_it_beats_policies_that_know_the_scale_and_one_that_does_not():
