@@ -23,7 +23,8 @@ from benchmarks.harness import Timing, measure, seconds  # noqa: E402
 def line(timing: Timing) -> str:
     verdict = "disagree" if not timing.agree else "missed" if timing.ratio < timing.target else ""
     cells = timing.job, seconds(timing.ours), timing.peer_name, seconds(timing.peer)
-    return f"| {' | '.join(cells)} | {timing.ratio:,.{2 if timing.ratio < 2 else 1}f} | {timing.target:g} | {verdict} |"
+    ratio = f"{timing.ratio:,.{2 if timing.ratio < 2 else 1}f}"
+    return f"| {' | '.join(cells)} | {ratio} | {timing.target:g} | {verdict} |"
 
 
 def main() -> int:
