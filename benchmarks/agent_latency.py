@@ -26,7 +26,7 @@ def main() -> None:
     rewards = np.random.default_rng(0).beta(np.linspace(2, 2.4, 5), 2, (130_000, 5))
     print("| Policy | select and update, µs | save, ms | load, ms |\n|---|--:|--:|--:|")
     general = rb.UCB(assume=rci.Bounded(0, 1))
-    for policy in [*UNBOUNDED, rb.AutoPolicy(), *BOUNDED, general]:
+    for policy in [*UNBOUNDED, *BOUNDED, general]:
         agent = policy.start(5, rng=0)
         play(agent, rewards[:100_000])
         a_round = min(play(agent, part) for part in np.split(rewards[100_000:], 3))

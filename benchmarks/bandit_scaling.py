@@ -76,7 +76,7 @@ def in_a_new_process(policy) -> tuple[float, float, float]:
 
 
 def main() -> None:
-    policies = [*UNBOUNDED, rb.AutoPolicy(), *BOUNDED, *LINEAR]
+    policies = [*UNBOUNDED, *BOUNDED, *LINEAR]
     # A child's peak memory starts from its parent's, so these come before anything is compiled.
     fresh = [in_a_new_process(policy) for policy in policies]
     print(
