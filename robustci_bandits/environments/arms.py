@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from robustci import _checks
-from robustci._arrays import as_floats, finite_sample
+from robustci._arrays import as_floats, finite_sample, require_same_index
 from robustci._populations import Population, as_population, is_distribution
 from robustci_bandits.environments._laws import Laws
 from robustci_bandits.environments.base import Environment, common_runs
@@ -90,6 +90,7 @@ class Arms(Environment):
                     f"The table has {columns.count(name)} columns named {name!r}. "
                     f"Name one of {columns!r:.200}."
                 )
+        require_same_index([data[value], data[by]], "the columns")
         values = as_floats(data[value], f"data[{value!r}]")[0]
         labels = data[by].to_list() if hasattr(data[by], "to_list") else list(data[by])
         codes, names = pd.factorize(pd.Series(labels, dtype=object), sort=True)

@@ -182,3 +182,9 @@ def wrong_size(rng, size):
 def test_bad_arms_get_a_clear_error(make, message):
     with pytest.raises((ValueError, TypeError), match=message):
         make()
+
+
+def test_a_dict_of_misaligned_series_is_not_matched_by_position():
+    paid, plan = pd.Series([1.0, 9.0]), pd.Series(["a", "b"])
+    with pytest.raises(ValueError, match="indexes of the columns"):
+        rb.Arms.from_table({"paid": paid[::-1], "plan": plan}, "paid", by="plan")
