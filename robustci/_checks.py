@@ -11,6 +11,14 @@ from typing import Any
 import numpy as np
 
 
+class Parameters:
+    """A frozen dataclass that checks its fields as it is made."""
+
+    def _set(self, **values: object) -> None:
+        for name, value in values.items():
+            object.__setattr__(self, name, value)
+
+
 def number(name: str, value: Any) -> float:
     """`value` as a float, which may be infinite but not NaN."""
     if not isinstance(value, float | int | Real) or isinstance(value, bool):
@@ -49,6 +57,24 @@ def count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
     if result > most:
         raise ValueError(f"{name} is {result:,}, above the limit of {most:,}. Pass less.")
     return result
+
+
+def flag(name: str, value: Any) -> bool:
+    """`value` as a bool, if it is true or false and not merely like one of them."""
+    if value not in (True, False):
+        raise TypeError(f"{name} is {value!r}. Pass True or False.")
+    return bool(value)
+
+
+def moment_order(name: str, value: Any) -> float:
+    """`value` as the order of a moment, for formulas that stop at the variance."""
+    order = number(name, value)
+    if not 1 < order <= 2:
+        raise ValueError(
+            f"{name} is {value}. Pass 1 + ε, which is above 1 and at most 2; a bound u on a "
+            "higher order p gives u^(2/p) on order 2."
+        )
+    return order
 
 
 def choice(name: str, value: Any, choices: Collection[str]) -> str:

@@ -108,9 +108,9 @@ def group_ci(
     labels, table = _tabulate(data, values.values, by, unit, nan_policy == "omit")
     keys = streams(resolve_seed(rng), len(labels)) if plan.method.random else None
     out = table.ends(plan, keys, workers)
-    columns = {"n": table.rows.sizes.astype(np.int64), "estimate": out[ESTIMATE]}
+    columns: dict[str, Any] = {"n": table.rows.sizes.astype(np.int64), "estimate": out[ESTIMATE]}
     columns |= {"low": out[LOW], "high": out[HIGH]}
-    notes = {"method": plan.method.name, "guarantee": plan.method.guarantee}
+    columns |= {"method": plan.method.name, "guarantee": plan.method.guarantee}
     attrs = {"value": value, "confidence_level": float(confidence_level), "control": control}
     attrs |= {"adjustment": None, "comparison_guarantee": None}
     attrs |= {"omitted": values.values.size - int(table.rows.sizes.sum())}
@@ -132,11 +132,10 @@ def group_ci(
             result[:, base] = np.nan
             columns[name], columns[f"{name}_low"] = result[ESTIMATE], result[LOW]
             columns[f"{name}_high"] = result[HIGH]
-        attrs["adjustment"] = notes["adjustment"] = "bonferroni" if simultaneous else "none"
-        attrs["comparison_guarantee"] = notes["diff_guarantee"] = contrast.guarantee
+        attrs["adjustment"] = columns["adjustment"] = "bonferroni" if simultaneous else "none"
+        attrs["comparison_guarantee"] = columns["diff_guarantee"] = contrast.guarantee
 
-    items = [*columns.items()]
-    frame = pd.DataFrame(dict(items[:4] + [*notes.items()][:2] + items[4:]) | notes, labels)
+    frame = pd.DataFrame(columns, labels)
     frame.attrs = attrs | {"reasons": table.reasons(plan, out, labels)}
     return frame
 

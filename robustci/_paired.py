@@ -71,7 +71,7 @@ def paired_ratio(plan: Plan, x: Samples, y: Samples, keys: Keys | None) -> Matri
             x.values, y.values, np.asarray(x.starts), x.summary, y.summary, quantiles, adjust, out
         )
     else:
-        both = plan.asking(plan.query.alpha, True, True)
+        both = plan.two_sided()
         for j in range(len(x)):
             out[:2, j] = invert(both, x[j], y[j], None if keys is None else keys[j : j + 1])
     return out

@@ -31,6 +31,10 @@ _LEAST_ERROR = 1e-12
 _NO_DOUBT = np.empty(0)
 
 
+class UnmetNeed(ValueError):
+    """A named method lacks its assumption on a side asked for."""
+
+
 class Needy(Protocol):
     def lacks(self, facts: Facts, upper: bool) -> str | None: ...
 
@@ -79,9 +83,9 @@ class Plan(NamedTuple):
         """The same method, with other facts, which must still meet its needs."""
         return self._replace(query=self.query._replace(facts=facts))
 
-    def asking(self, alpha: float, lower: bool, upper: bool) -> Plan:
-        """The same method, for another error or other sides."""
-        return self._replace(query=self.query._replace(alpha=alpha, lower=lower, upper=upper))
+    def two_sided(self) -> Plan:
+        """The same method and error, asked for both ends."""
+        return self._replace(query=self.query._replace(lower=True, upper=True))
 
 
 def make_plan(
@@ -154,7 +158,7 @@ def choose(
     method = methods[_checks.choice("method", spelling if spelling in methods else name, methods)]
     for upper in sides:
         if remedy := method.lacks(query.facts, upper):
-            raise ValueError(
+            raise UnmetNeed(
                 f'method="{name}" cannot bound the mean from {"above" if upper else "below"} '
                 f"without an assumption. Pass assume={remedy}."
             )

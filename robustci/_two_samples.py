@@ -10,7 +10,7 @@ from robustci._contrast import make_contrast
 from robustci._inputs import Data
 from robustci._mean import check_workers, explain, label, shared_keys
 from robustci._paired import ignore_rounding, of_differences, paired_ratio, ratio_plan
-from robustci._plan import assumptions_for, plan_for, settle, side_errors, unbounded
+from robustci._plan import UnmetNeed, assumptions_for, plan_for, settle, side_errors, unbounded
 from robustci._random import Seed
 from robustci.assumptions import Assume, Assumption, deduce
 from robustci.interval import Guarantee, Interval
@@ -72,9 +72,7 @@ def diff_ci(
     ignore_rounding(samples.summary, x_samples.summary, y_samples.summary)
     try:
         plan = plan_for(of_differences(job.stated), method, *job.sides)
-    except ValueError as error:
-        if "without an assumption" not in str(error):
-            raise
+    except UnmetNeed as error:
         raise ValueError(
             f"{error} Of paired differences, only limits on both sides, tails and moments are "
             "known from those of x and y. To assume something else of them, call mean_ci(x - y)."
@@ -124,7 +122,7 @@ def ratio_ci(
     def reason(j: int) -> str | None:
         if tops.sizes[j] < 2:
             return plan.reason(tops, out, j)
-        own = plan.asking(plan.query.alpha, True, True)
+        own = plan.two_sided()
         low, high, mean = own.ends(
             Samples.of_vector(bottoms[j]), None if keys is None else keys[:1]
         )

@@ -10,12 +10,8 @@ from robustci import _checks
 
 
 @dataclass(frozen=True)
-class Assumption:
+class Assumption(_checks.Parameters):
     """A fact about the law of the data. Several go in a tuple."""
-
-    def _set(self, **values: object) -> None:
-        for name, value in values.items():
-            object.__setattr__(self, name, value)
 
 
 @dataclass(frozen=True)
@@ -92,8 +88,7 @@ class FiniteMoment(Assumption):
                 f"order is {self.order:g}, which does not bound the error of a mean. "
                 "Pass an order above 1."
             )
-        if self.central not in (True, False):
-            raise TypeError(f"central is {self.central!r}. Pass True or False.")
+        _checks.flag("central", self.central)
 
 
 @dataclass(frozen=True)

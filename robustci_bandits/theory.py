@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from robustci import _checks
 from robustci._arrays import as_floats, position
 from robustci_bandits.environments.linear import checked_array
-from robustci_bandits.environments.papers import moment_order, require_rising
+from robustci_bandits.environments.papers import require_rising
 from robustci_bandits.policies.tally import Reals
 
 __all__ = [
@@ -139,7 +139,7 @@ def unknown_bound_penalty(
     >>> unknown_bound_penalty([1e4, 1e6], order=2, bound=1, larger_bound=16, constant=1)
     array([2., 2.])
     """
-    t, order = _horizons(horizon), moment_order("order", order)
+    t, order = _horizons(horizon), _checks.moment_order("order", order)
     bound = _checks.positive("bound", bound)
     larger_bound = _checks.positive("larger_bound", larger_bound)
     require_rising(bound=bound, larger_bound=larger_bound)
@@ -166,8 +166,8 @@ def unknown_order_penalty(
     >>> unknown_order_penalty(2**16, order=2, lower_order=4 / 3, constant=1).round(9)
     np.float64(2.0)
     """
-    t, order = _horizons(horizon), moment_order("order", order)
-    lower_order = moment_order("lower_order", lower_order)
+    t, order = _horizons(horizon), _checks.moment_order("order", order)
+    lower_order = _checks.moment_order("lower_order", lower_order)
     require_rising(lower_order=lower_order, order=order)
     exponent = (lower_order - 1) * (order - lower_order) / (order * lower_order**2)
     return _from_two(t, _checks.positive("constant", constant) * t**exponent, 0.0)
@@ -190,7 +190,7 @@ def adar_upper_bound(horizon: ArrayLike, means: ArrayLike, order: float, bound: 
     np.float64(53725.0)
     """
     t, gaps = _horizons(horizon), _gaps(means)
-    order, bound = moment_order("order", order), _checks.positive("bound", bound)
+    order, bound = _checks.moment_order("order", order), _checks.positive("bound", bound)
     with np.errstate(over="ignore", invalid="ignore"):
         hardness = ((36 * bound / gaps[gaps > 0]) ** (1 / (order - 1))).sum()
         return _from_two(t, (216 * hardness * np.log(t) + 10 * gaps.sum()) / len(gaps))
@@ -210,13 +210,13 @@ def adar_worst_case_bound(horizon: ArrayLike, n_arms: int, order: float, bound: 
     >>> adar_worst_case_bound(1000, n_arms=2, order=2, bound=1).round()
     np.float64(20730.0)
     """
-    t, order = _horizons(horizon), moment_order("order", order)
+    t, order = _horizons(horizon), _checks.moment_order("order", order)
     factor = 2 * 36 ** (1 / order) * (216 * np.log(t)) ** (1 - 1 / order)
     return _from_two(t, factor * _minimax_rate(t, n_arms, order, bound))
 
 
 def _minimax_rate(t: Reals, n_arms: int, order: float, bound: float) -> Reals:
-    root = 1 / moment_order("order", order)
+    root = 1 / _checks.moment_order("order", order)
     arms, bound = _checks.count("n_arms", n_arms, 2), _checks.positive("bound", bound)
     return arms ** (1 - root) * bound**root * t**root
 

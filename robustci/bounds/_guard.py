@@ -10,16 +10,6 @@ from robustci._arrays import finite_sample
 from robustci._compile import Function, compiles_to
 
 
-def _order(name: str, value: Any) -> float:
-    order = _checks.number(name, value)
-    if not 1 < order <= 2:
-        raise ValueError(
-            f"{name} is {value}. Pass an order above 1 and at most 2; a bound u on a higher "
-            "order p gives u^(2/p) on order 2."
-        )
-    return order
-
-
 def _threshold(name: str, value: Any) -> float:
     threshold = _checks.number(name, value)
     if threshold < 0:
@@ -32,7 +22,7 @@ _RULES: dict[str, Callable[[str, Any], Any]] = {
     "x": lambda name, value: finite_sample(value, name),
     "alpha": _checks.probability,
     "variance": functools.partial(_checks.positive, zero=True),
-    "order": _order,
+    "order": _checks.moment_order,
     "threshold": _threshold,
     **dict.fromkeys(["n", "n_resamples"], _checks.count),
     **dict.fromkeys(["sigma", "span", "shape", "scale", "bound", "c"], _checks.positive),

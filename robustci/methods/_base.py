@@ -98,7 +98,7 @@ class Method:
 
 
 @dataclass(frozen=True)
-class Resampling(Method):
+class Resampling(Method, _checks.Parameters):
     """A method that makes `n_resamples` draws: by default 9,999, or more for a high level."""
 
     random = True
@@ -106,8 +106,9 @@ class Resampling(Method):
 
     def __post_init__(self) -> None:
         if self.n_resamples is not None:
-            draws = _checks.count("n_resamples", self.n_resamples, most=MAX_RESAMPLES)
-            object.__setattr__(self, "n_resamples", draws)
+            self._set(
+                n_resamples=_checks.count("n_resamples", self.n_resamples, most=MAX_RESAMPLES)
+            )
 
     def check(self, query: Query) -> None:
         choose_resamples(query.alpha, self.n_resamples)

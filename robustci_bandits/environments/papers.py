@@ -93,7 +93,7 @@ def spike(mean: float, order: float, bound: float) -> Any:
     """
     from scipy import stats
 
-    mean, order = _checks.number("mean", mean), moment_order("order", order)
+    mean, order = _checks.number("mean", mean), _checks.moment_order("order", order)
     bound = _checks.positive("bound", bound)
     if mean == 0 or abs(mean) > bound ** (1 / order):
         raise ValueError(
@@ -151,8 +151,11 @@ def unknown_order_pair(gap: float, order: float, lower_order: float) -> tuple[Ar
     >>> [env.means for env in unknown_order_pair(0.25, order=2, lower_order=1.5)]
     [array([0.  , 0.25]), array([0.5 , 0.25])]
     """
-    gap, lower_order = _checks.positive("gap", gap), moment_order("lower_order", lower_order)
-    require_rising(lower_order=lower_order, order=moment_order("order", order))
+    gap, lower_order = (
+        _checks.positive("gap", gap),
+        _checks.moment_order("lower_order", lower_order),
+    )
+    require_rising(lower_order=lower_order, order=_checks.moment_order("order", order))
     hidden, common = spike(2 * gap, lower_order, 1), spike(gap, order, 0.5)
     return Arms([[0.0], common]), Arms([hidden, common])
 
@@ -179,13 +182,6 @@ def non_positive_pair(
     low, middle, high = (spike(-k * gap, order, bound) for k in (3, 2, 1))
     base = [middle] + [low] * (n_arms - 1)
     return Arms(base), Arms([*base[:arm], high, *base[arm + 1 :]])
-
-
-def moment_order(name: str, value: Any) -> float:
-    order = _checks.number(name, value)
-    if not 1 < order <= 2:
-        raise ValueError(f"{name} is {value}. Pass 1 + ε, which is above 1 and at most 2.")
-    return order
 
 
 def require_rising(**pair: float) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from robustci import _checks
 from robustci._random import Seed
 from robustci._tasks import require_memory
 from robustci.assumptions import Assume, as_tuple, deduce
@@ -22,7 +23,7 @@ MAX_FEATURES = 4_096
 
 
 @dataclass(frozen=True)
-class BasePolicy(abc.ABC):
+class BasePolicy(_checks.Parameters, abc.ABC):
     """What `Policy` and `LinearPolicy` share."""
 
     linear: ClassVar[bool] = False
@@ -58,10 +59,6 @@ class BasePolicy(abc.ABC):
     @property
     def is_compiled(self) -> bool:
         return is_compiled(self.select) and is_compiled(self.update)
-
-    def _set(self, **values: object) -> None:
-        for name, value in values.items():
-            object.__setattr__(self, name, value)
 
 
 @dataclass(frozen=True)
@@ -144,12 +141,6 @@ def check_policy(policy: Any, name: str = "policy") -> BasePolicy:
             "your own subclass of Policy."
         )
     return policy
-
-
-def flag(name: str, value: Any) -> bool:
-    if value not in (True, False):
-        raise TypeError(f"{name} is {value!r}. Pass True or False.")
-    return bool(value)
 
 
 def require_state(floats: float, policy: BasePolicy, remedy: str) -> None:

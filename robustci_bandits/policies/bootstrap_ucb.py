@@ -12,7 +12,7 @@ from robustci._random import bits
 from robustci.bounds.concentration import subgaussian_radius
 from robustci.bounds.rank import mc_rank
 from robustci_bandits.policies._quantile import MAX_RESAMPLES, kth_largest
-from robustci_bandits.policies.base import BasePolicy, Policy, flag, require_state
+from robustci_bandits.policies.base import BasePolicy, Policy, require_state
 from robustci_bandits.policies.tally import Reals, Tally, best, compiled, history, inlined
 
 
@@ -64,7 +64,7 @@ class BootstrapUCB(Policy):
         self._set(
             sigma=_checks.positive("sigma", self.sigma, zero=True),
             n_resamples=_checks.count("n_resamples", self.n_resamples, 1, MAX_RESAMPLES),
-            redraw=flag("redraw", self.redraw),
+            redraw=_checks.flag("redraw", self.redraw),
         )
 
     def variant(self) -> BasePolicy:

@@ -11,7 +11,7 @@ from robustci._compile import kernel_with
 from robustci._random import below, bits
 from robustci.bounds.moments import welford_sums
 from robustci_bandits._draws import binomial, gamma, normal
-from robustci_bandits.policies.base import Policy, flag
+from robustci_bandits.policies.base import Policy
 from robustci_bandits.policies.tally import Counts, Reals, Tally, best, compiled, history, inlined
 
 #: The longest history that is always resampled value by value.
@@ -59,7 +59,7 @@ class Giro(Policy):
     exact: bool = False
 
     def __post_init__(self) -> None:
-        self._set(a=_checks.count("a", self.a, 0, 1000), exact=flag("exact", self.exact))
+        self._set(a=_checks.count("a", self.a, 0, 1000), exact=_checks.flag("exact", self.exact))
 
     def history_width(self, n_arms: int) -> int:
         return 1

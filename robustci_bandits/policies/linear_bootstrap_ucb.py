@@ -13,7 +13,7 @@ from robustci.bounds.rank import mc_rank
 from robustci.bounds.ridge import replicas_distance, replicas_reset, replicas_update
 from robustci_bandits.policies._quantile import MAX_RESAMPLES, kth_largest
 from robustci_bandits.policies._ridge import RidgePolicy, learn, most_optimistic
-from robustci_bandits.policies.base import BasePolicy, flag, require_state
+from robustci_bandits.policies.base import BasePolicy, require_state
 from robustci_bandits.policies.oful import OFUL, OFULState, oful_radius
 from robustci_bandits.policies.tally import Reals, Tally, compiled, inlined
 
@@ -70,7 +70,7 @@ class LinearBootstrapUCB(RidgePolicy):
         self._set(
             **vars(self._oful()),
             n_resamples=_checks.count("n_resamples", self.n_resamples, 1, MAX_RESAMPLES),
-            exact=flag("exact", self.exact),
+            exact=_checks.flag("exact", self.exact),
         )
 
     def variant(self) -> BasePolicy:
