@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from robustci.tables import Request, Table
+from robustci.tables.formats import unreadable
 from robustci.tables.grid import Grid
 from robustci.tables.header import locate
 from robustci.tables.labels import MISSING_IDS, Labels
@@ -37,7 +38,7 @@ def can_read(path: str, request: Request) -> bool:
     try:
         with open(path, "rb") as file:
             schema = read_schema(file)
-    except (pa.ArrowException, OSError):  # It is no Parquet file, or `read_table` will say why not.
+    except (pa.ArrowException, OSError, UnicodeError):  # `read_table` will read it, or say why not.
         return False
     types = {name: schema.types[at] for name, at in locate(schema.names, request).items()}
     numeric = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
@@ -57,17 +58,32 @@ def opened(path: str, request: Request) -> Iterator["LazyTable"]:
                 connection.execute("SET enable_progress_bar = false")
                 yield LazyTable(connection, path, request)
         except duckdb.Error as error:
-            raise ValueError(f"The file cannot be read ({error}). Save it again.") from None
+            raise unreadable(error) from None
+
+
+def _verified_names(path: str, request: Request) -> list[str]:
+    """The columns' names, once the pages of those requested match their checksums, if any.
+
+    DuckDB does not look at them, and would sum a damaged page.
+    """
+    from pyarrow.parquet import ParquetFile
+
+    options = {"page_checksum_verification": True, "buffer_size": 1 << 20, "pre_buffer": False}
+    with open(path, "rb") as opened, ParquetFile(opened, **options) as file:
+        names = file.schema_arrow.names
+        try:
+            for _ in file.iter_batches(columns=[names[i] for i in locate(names, request).values()]):
+                pass
+        except (pa.ArrowException, OSError) as error:
+            raise unreadable(error) from None
+    return list(names)
 
 
 class LazyTable:
     """`table` has each column's distinct labels, and no numbers. `relation` gives the rows."""
 
     def __init__(self, connection: Any, path: str, request: Request) -> None:
-        from pyarrow.parquet import read_schema
-
-        with open(path, "rb") as file:
-            at = locate(read_schema(file).names, request)
+        at = locate(_verified_names(path, request), request)
         self.connection, self.request = connection, request
         self.keys = {name: f"c{i}" for i, name in enumerate(at)}
         rows = connection.read_parquet(glob.escape(os.path.abspath(path)), hive_partitioning=False)

@@ -51,8 +51,16 @@ def read_grid(source: str | bytes, request: Request) -> Grid:
         ours = type(error) is ValueError and str(error).endswith(".")
         if ours or isinstance(error, MemoryError | ImportError):
             raise
-        advice = "Save it again, with no password, or as CSV."
-        raise ValueError(f"The file cannot be read ({error}). {advice}") from error
+        raise unreadable(error) from error
+
+
+def unreadable(error: Exception) -> ValueError:
+    """What a library's `error` means for the user."""
+    if "straddl" in str(error):
+        cause = 'a row is longer than 4 MB, or a quotation mark (") is never closed. Correct it.'
+    else:
+        cause = f"it is damaged, cut short or locked by a password ({error}). Save it again."
+    return ValueError(f"The file cannot be read: {cause}")
 
 
 def _reader_for(start: bytes) -> Callable[[bytes, Request], Grid]:
@@ -128,7 +136,8 @@ def _parquet(data: bytes, request: Request) -> Grid:
     require_at_most(about.num_rows, MAX_TYPED_ROWS, "rows")
     require_at_most(size, MAX_TYPED_BYTES, "bytes when unpacked")
     # Left as a dictionary, a long label that is repeated takes no more room than it did on disk.
-    file = ParquetFile(pa.BufferReader(data), read_dictionary=range(about.num_columns))
+    options = {"read_dictionary": range(about.num_columns), "page_checksum_verification": True}
+    file = ParquetFile(pa.BufferReader(data), **options)
     names = file.schema_arrow.names
     return _typed(names, lambda i, _: file.read([names[i]])[names[:i].count(names[i])], request)
 
@@ -141,6 +150,14 @@ def _stata(data: bytes, request: Request) -> Grid:
         return text_column(frame[names[i]]) if is_label else pa.array(frame[names[i]])
 
     with pd.read_stata(io.BytesIO(data), iterator=True) as reader:
+        # pandas takes what is left of the long texts and the codes' names, which end the file.
+        if data[:1] == b"<":
+            whole = b"</stata_dta>" in data[-1000:]
+        else:
+            texts = [text for labels in reader.value_labels().values() for text in labels.values()]
+            whole = not texts or (all(texts) and data[-1] == 0)
+        if not whole:
+            raise EOFError("its end is missing")
         return _typed(names := list(reader.variable_labels()), column, request)
 
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 Mask = np.typing.NDArray[np.bool_]
-_INVISIBLE = dict.fromkeys([0, 0x1A, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
+_INVISIBLE = dict.fromkeys([0x1A, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ class Grid:
         self.kept = np.ones(len(columns[0]), bool)
         self.stored: dict[int, Mask] = {}  # By column, the cells that were saved as numbers.
         self.shifted: Any = ()  # Rows with a cell too many.
+        self.cut_short = False  # Whether the file seems to end in mid-row.
         self.doubts: list[tuple[Any, str, bool]] = []
         self.notes: list[str] = []
 
@@ -107,8 +108,13 @@ def in_use(column: Any) -> Mask:
     return np.asarray(pc.and_not(pc.not_equal(column, ""), pc.utf8_is_space(column)))
 
 
+def where(found: Any) -> Mask:
+    """A pyarrow mask as NumPy's. Most are empty, and need no unpacking."""
+    return np.array(found) if pc.any(found).as_py() else np.zeros(len(found), bool)
+
+
 def matches(column: Any, pattern: str) -> Mask:
-    return np.asarray(pc.match_substring_regex(column, pattern))
+    return where(pc.match_substring_regex(column, pattern))
 
 
 def utf8_bytes(chunk: Any) -> Any:
@@ -123,6 +129,8 @@ def text_column(cells: Any) -> Any:
 
 def as_text(cell: Any) -> str:
     """A Python object, as a CSV file would have it."""
+    if type(cell) is str:
+        return cell
     if isinstance(cell, datetime.timedelta):
         return f"{cell.total_seconds():f} s"
     if isinstance(cell, datetime.datetime):
@@ -133,7 +141,7 @@ def as_text(cell: Any) -> str:
 
 def tidy(text: str) -> str:
     """A cell without the differences that a reader cannot see."""
-    return " ".join(unicodedata.normalize("NFC", text.translate(_INVISIBLE)).split())
+    return " ".join(unicodedata.normalize("NFC", text.strip("\0").translate(_INVISIBLE)).split())
 
 
 def quote(*cells: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from robustci.tables.cells import LIMIT, TEXT, is_number, read_cell
-from robustci.tables.grid import Grid, Mask, Request, matches
+from robustci.tables.grid import Grid, Mask, Request, matches, where
 from robustci.tables.header import holds_names, names_in
 from robustci.tables.totals import KINDS
 
@@ -72,9 +72,12 @@ def _check_headers(grid: Grid, valued: Mask, at: int) -> None:
     counting = len(row) > 1 and all(c.strip("()") == str(i) for i, c in enumerate(row, 1))
     if years(first) > 1 or (counting and ("(" in row[0] or grid.row(first + 1)[0][:1].isalpha())):
         grid.doubt([first], "may be part of the header")
-    starts = np.asarray(pc.equal(grid.columns[0], grid.header[0])) & bool(grid.header[0])
-    starts = first + 1 + np.flatnonzero(((starts[1:] | ~valued[:-1]) & valued[1:])[first:-1])
+    again = where(pc.equal(grid.columns[0], grid.header[0])) & bool(grid.header[0])
+    starts = first + 1 + np.flatnonzero(((again[1:] | ~valued[:-1]) & valued[1:])[first:-1])
+    if not starts.size:
+        return
     dated = matches(grid.columns[at].take(starts), f"^ *{_PERIOD.pattern}")
+    dated &= (valued | ~grid.kept | (grid.filled < 2))[starts - 1]  # Not below "Ann, n/a".
     found = list(filter(years, starts[dated][:1000]))
     if 3 * len(found) < starts.size:  # By chance, a few of many missing values come before a year.
         rare = 4 * np.count_nonzero(grid.filled == 0) < valued.size
@@ -86,7 +89,7 @@ def _check_headers(grid: Grid, valued: Mask, at: int) -> None:
 
 def _commented(column: Any) -> Mask:
     """Which cells start as a comment does. Only those that sort before "0" need the pattern."""
-    found = np.array(pc.less(column, "0"))
+    found = where(pc.less(column, "0"))
     found[found] = matches(column.filter(found), r"^ *(//|#|%|-- )")
     found[found] = ~matches(column.filter(found), r"^#(N/A|NV|[A-Z/0]+[!?])$")
     return found
@@ -130,7 +133,11 @@ def _rows_of_text(grid: Grid, others: Mask, worded: Mask, body: range, at: int) 
             break  # So much text is an error, which names the first.
         elif LIMIT.match(row[at]) or row[at].lower().strip("-+") in ("inf", "infinity"):
             continue
-        elif index < min(body.start, 10) and re.fullmatch(_SUBHEADER, row[at]):
+        elif (
+            index < min(body.start, 10)
+            and len(row[at]) < 5000
+            and re.fullmatch(_SUBHEADER, row[at])
+        ):
             # "Ann, absent" is data, unless the row has text in other columns of numbers too.
             is_data = re.fullmatch("[A-Za-z]{3,}", row[at]) and grid.filled[index] >= grid.usual > 1
             is_data = is_data and sum(map(is_number, grid.row(body.start))) == 1
@@ -150,19 +157,22 @@ def _rows_of_text(grid: Grid, others: Mask, worded: Mask, body: range, at: int) 
 def check_odd_rows(grid: Grid, values: Any) -> None:
     """Question rows with a value that are commented out, or end the table unlike the rest."""
     marked = _commented(grid.columns[0]) & (rows := grid.kept & ~np.isnan(values))
+    if grid.cut_short and rows[-1]:
+        return grid.doubt([rows.size - 1], "is incomplete, so the file may have been cut short")
     if marked.any() and (rows & ~marked).any():  # If all are, "#12" is how the rows are named.
         grid.doubt(np.flatnonzero(marked), "may be commented out")
-    _check_last_block(grid)
+    if len(grid.header) > 1 and not grid.kept.all():
+        _check_last_block(grid, np.flatnonzero(rows & grid.kept))
     start = max(rows.size - 100, 0)
     last, count = start + np.flatnonzero((rows & grid.kept)[start:]), (rows & grid.kept).sum()
     apart = np.cumsum(~grid.kept[start:])[last - start]
-    traits = [
-        _traits(grid.row(int(i)), gaps > apart[0]) for i, gaps in zip(last, apart, strict=True)
-    ]
+    ends = [grid.row(int(i)) for i in last]
+    traits = [_traits(row, gaps > apart[0]) for row, gaps in zip(ends, apart, strict=True)]
     for k in range(min(10, last.size - 2), 0, -1):
-        usual = set().union(*traits[:-k])
+        usual, labels = set().union(*traits[:-k]), {next(filter(None, row)) for row in ends[-k:]}
         counts = np.isin(values[last[-k:]], [count - k, count - k + 1])
-        if (counts + np.array([len(found - usual) for found in traits[-k:]]) > 1).all():
+        unlike = counts + np.array([len(found - usual) for found in traits[-k:]]) > 1
+        if unlike.all() and len(labels) == k:  # Rows that share a label are a group.
             return grid.doubt(last[-k:], "may be a footer, being unlike the rows above")
 
 
@@ -170,16 +180,13 @@ def _traits(row: list[str], apart: bool) -> set[str]:
     """A footer has two of these that no row above it has, or one and the number of those rows."""
     first = next(filter(None, row))
     dated, phrase = re.search(r"\d{4}|\d/\d+/\d", first), re.search(r"\D \D|:$", first)
-    found = {"no date": not dated, "no id": not (dated or first.isdigit()), "phrase": bool(phrase)}
+    found = {"no date": not dated, "no id": not (dated or is_number(first)), "phrase": bool(phrase)}
     found |= {"apart": apart, "two cells": sum(map(bool, row)) < 3}
     return {name for name, has in found.items() if has}
 
 
-def _check_last_block(grid: Grid) -> None:
-    """Question the rows below the last gap, if they fill other cells than the rows above do."""
-    if grid.kept.all() or len(grid.header) == 1:
-        return
-    rows = np.flatnonzero(grid.kept)
+def _check_last_block(grid: Grid, rows: Any) -> None:
+    """Question the `rows` below the last gap, if they fill other cells than the rows above do."""
     gaps = np.flatnonzero(grid.filled[: rows.max(initial=0)] == 0)
     above, below = np.split(rows, [np.searchsorted(rows, gaps.max(initial=0))])
     if above.size > 1 and not np.isin(grid.filled[below], grid.filled[above]).any():

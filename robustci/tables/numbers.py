@@ -14,6 +14,7 @@ from robustci.tables.grid import Grid, Mask, Request, matches, quote
 
 #: Only these show the decimal mark of another column: 1.2 may be a section, and 1,2 a list.
 _TELLING = {".": r"^\W*(0\.\d+|\d+,\d{3}\.\d+|\d+\.\d{5,})$", ",": r"^\W*(0,\d+|[\d.]+,\d\d)\W*$"}
+_ENGLISH = r"^\W*\d+\.\d+\W*$|^\W*[$£]"
 _BIASED = (
     "is a limit, not a value, and leaving such rows out would bias the mean. To bound the mean, "
     "run twice: with each such cell at its least value, and at its greatest."
@@ -92,8 +93,12 @@ class Numbers:
         trusted = "," if has_whole else ".,"
         marks = marks or [m for m in trusted if any(matches(c, _TELLING[m]).any() for c in heads)]
         if not marks and grid.separator in (",", " "):
-            padded = self._rows(POINT_OR_1000) & (np.round(self.values * 1000) % 10 == 0)
-            marks = [] if padded.any() and has_whole else ["."]
+            points = self._rows(POINT_OR_1000)
+            if has_whole:
+                settled = not (points & (np.round(self.values * 1000) % 10 == 0)).any()
+            else:  # Between commas, a spreadsheet writes a decimal comma too, as in "1,799".
+                settled = bool(points.any()) or any(matches(c, _ENGLISH).any() for c in heads)
+            marks = ["."] * settled
         if len(marks) != 1:
             self._stop(either, "could be read two ways. Pass --decimal point or --decimal comma.")
         thousands = self.forms == (COMMA_OR_1000 if marks == ["."] else POINT_OR_1000)

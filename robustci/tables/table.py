@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from robustci.tables.cells import BOOLEAN, PLAIN, TEXT
-from robustci.tables.formats import read_grid
+from robustci.tables.formats import read_grid, unreadable
 from robustci.tables.grid import Grid, Mask, Request, quote, tidy
 from robustci.tables.labels import Labels, natural_order
 from robustci.tables.notes import check_odd_rows, skip_notes
@@ -43,6 +43,13 @@ class Table:
 def read_table(source: str | bytes, request: Request) -> Table:
     """The requested columns of the file at a path, of standard input for "-", or of some bytes."""
     grid = read_grid(source, request)
+    try:
+        return _find_data(grid, request)
+    except (pa.ArrowException, OverflowError, UnicodeError) as error:  # A cell belies its type.
+        raise error if isinstance(error, MemoryError) else unreadable(error) from None
+
+
+def _find_data(grid: Grid, request: Request) -> Table:
     grid.kept[:] = not request.rows
     for first, last in request.rows:
         grid.kept[max(first - grid.top, 0) : max(last + 1 - grid.top, 0)] = True
@@ -50,8 +57,8 @@ def read_table(source: str | bytes, request: Request) -> Table:
         raise ValueError(f"There are no rows below the header{' in --rows' * bool(request.rows)}.")
     columns = [Numbers(grid, name, request) for name in request.numbers]
     if not (typed := grid.top == 1):
-        valued = np.any([column.forms >= PLAIN for column in columns], axis=0) & grid.kept
-        worded = np.any([column.forms == TEXT for column in columns], axis=0) & grid.kept
+        valued = functools.reduce(np.logical_or, (c.forms >= PLAIN for c in columns)) & grid.kept
+        worded = functools.reduce(np.logical_or, (c.forms == TEXT for c in columns)) & grid.kept
         worded[0] |= len(grid.header) > 1 and not any(map(str.isalnum, "".join(grid.row(0))))
         skip_notes(grid, valued, worded, request)
     for column in columns:

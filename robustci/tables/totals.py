@@ -4,9 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from robustci.tables.grid import Grid, Mask, matches, utf8_bytes
+from robustci.tables.grid import Grid, Mask, matches, utf8_bytes, where
 
 Floats = np.typing.NDArray[np.float64]
 _WORDS = {
@@ -19,17 +20,18 @@ _WORDS = {
     "|count|minimum|maximum|std\\.? ?dev|standard deviation|variance",
     "either": "all|overall|alle|tous|todos|全体",
     "remark": "rows|records|zeilen|datensätze|lignes|exported|generated|printed|downloaded|trailer"
-    "|eof|checksum|elapsed|(report|file) (version|id|date|year)|page \\d+ of|übertrag|\\pL*saldo"
-    "|(opening|closing|beginning|starting|ending) balance|(brought|carried) forward|entries"
-    "|listed|of which|(?-i:davon)|darunter",
+    "|eof|checksum|elapsed|(report|file) (version|id|date|year)|page \\d+ of|übertrag"
+    "|[a-zäöü]*saldo|(opening|closing|beginning|starting|ending) balance|(brought|carried) forward"
+    "|entries|listed|of which|(?-i:davon)|darunter",
 }
 _GAP = "[\\s\\d!-/:-@\\[\\]–—：\xa0]"
 _PHRASE = f"(?i)^{_GAP}*(%s)({_GAP}|$)|{_GAP}(%s){_GAP}*$"
 KINDS = {kind: _PHRASE % (words, words) for kind, words in _WORDS.items()}
 KINDS["statistic"] = r"(?i)^ *(n|min|max|sd|std|\d\d%)[.: ]*$"
+_SUBTOTAL = "(?i:(sub|sous|zwischen)-? ?(tot|sum))"
 _PLAIN = (
     rf"(?i)^{_GAP}*((grand|genel) )?({_WORDS['sum']}){_GAP}*(g[eé]n?[eé]?rale?|\(.*\)|:.*)?$"
-    "|(sub|sous|zwischen)-? ?(tot|sum)|^ *(of which|(?-i:davon)|darunter)"
+    f"|{_SUBTOTAL}|^ *(of which|(?-i:davon)|darunter)"
 )
 #: Beside these, "Average" is a rating.
 _RATINGS = r"(?i)^ *(very )?(good|poor|fair|bad|excellent|(above|below) average) *$"
@@ -62,8 +64,10 @@ def _find_labels(grid: Grid, rows: Mask, by: list[int]) -> Any:
 
     frames = []
     for position, column in enumerate(grid.columns):
-        mask = np.concatenate([has_word(chunk) for chunk in column.chunks])
-        mask |= position == 0 and np.asarray(pc.equal(column, ""))
+        lettered = [chunk for chunk in column.chunks if has_letters(chunk)]
+        words = with_words(pa.chunked_array(lettered, pa.string()).unique())
+        mask = where(pc.is_in(column, words)) if len(words) else np.zeros(rows.size, bool)
+        mask |= position == 0 and where(pc.equal(column, ""))
         if not (mask := mask & rows).any():
             continue
         coded = column.filter(mask).dictionary_encode().combine_chunks()
@@ -75,9 +79,12 @@ def _find_labels(grid: Grid, rows: Mask, by: list[int]) -> Any:
         thin &= 4 * np.count_nonzero(short & rows & ~mask) <= rows.sum()
         plain = (matches(texts, _PLAIN) | thin) & ~blank
         many = 2 if position in by else 3 if 2 * len(head.unique()) <= len(head) + 1 else 20
-        shared = (count >= np.where(kind == "sum", many, 2)) & ~(thin & plain & (count < 20))
-        lettered = any(map(_has_letters, column.chunks))
-        leading = np.where(blank, lettered and position not in by, plain | (position < 2))
+        no_group = ((thin & plain) | matches(texts, _SUBTOTAL)) & (count < 20)
+        shared = (count >= np.where(kind == "sum", many, 2)) & ~no_group
+        bare = (np.bincount(codes, grid.filled[mask]) == count) & (grid.usual > 2)
+        leading = np.where(
+            blank, (bool(lettered) | bare) & (position not in by), plain | (position < 2)
+        )
         leading |= kind == "sum"
         frame = pd.DataFrame({"kind": kind, "plain": plain, "shared": shared, "leading": leading})
         frame = frame.assign(count=count, own=position in by, label=frame.index + (position << 32))
@@ -94,22 +101,20 @@ def _find_labels(grid: Grid, rows: Mask, by: list[int]) -> Any:
     return labels[(labels.kind != "statistic") | labels.foot]  # Elsewhere, Max is a name.
 
 
-def _has_letters(chunk: Any) -> bool:
+def has_letters(chunk: Any) -> bool:
     return bool(utf8_bytes(chunk).max(initial=0) > ord(":"))
 
 
-def has_word(chunk: Any) -> Any:
-    """Which cells have one of the words of a total, or of a remark on the table."""
-    if not _has_letters(chunk):
-        return np.zeros(len(chunk), bool)
-    coded = chunk.dictionary_encode()
-    return matches(coded.dictionary, "|".join(KINDS.values()))[coded.indices]
+def with_words(texts: Any) -> Any:
+    """Those of the `texts` that have one of the words of a total, or of a remark on the table."""
+    return texts.filter(matches(texts, "|".join(KINDS.values()))) if len(texts) else texts
 
 
 def _judge(x: Floats, labels: Any) -> tuple[Mask, Mask]:
     """Which rows are totals, and which are in doubt."""
     # "Total Recall" may be data, and then belongs in the sums. Keep the reading that explains most.
     choices = [labels.plain & ~labels.shared, ~labels.shared, labels.plain, labels.kind.notna()]
+    choices.append(labels.plain | (labels.kind == "blank"))
     readings = [_check_sums(x, labels[choice]) for choice in choices]
     _, proved, possible, covered = max(readings, key=lambda found: (found[0], len(found[2])))
 
@@ -155,16 +160,17 @@ def _check_sums(x: Floats, labels: Any) -> tuple[int, Any, Any, Mask]:
         terms[wider], first[wider] = n[wider], start[wider]
 
     # A label that is shared or absent needs more: most of its rows must agree, in enough digits.
-    telling = (terms >= min(2, max(size, 1))) & (value != 0)
+    vague = (labels.kind.isin(["either", "blank"]) & ~labels.plain).to_numpy()
+    telling = (terms >= np.where((size == at.size == 1) & ~vague, 1, 2)) & (value != 0)
     # Among equal values, such as years, each is the average of its neighbours.
     telling &= (summed > 0) | (labels.foot & ~labels.shared).to_numpy() | ~np.isin(value, data)
     agrees, shared = (terms > 0) & telling.any(), labels.shared.to_numpy()
     most = labels.assign(t=telling).groupby("label").t.transform("mean").to_numpy() > 0.5
-    needy = (shared | (labels.kind == "blank").to_numpy()) & most & agrees
-    possible = needy & (_digits(np.unique(value[needy & telling]), step).sum() + (terms > 3) < 3)
+    weak = (shared | (labels.kind == "blank").to_numpy()) & most & agrees
+    possible = weak & (_digits(np.unique(value[weak & telling]), step).sum() + (terms > 3) < 3)
     foot = places == size
     grand = foot & may_sum & (terms == size) & (_digits(value, step) > 3)
-    agrees &= (~shared | most | grand) & ~possible
+    agrees &= (~(shared | vague) | most | grand) & ~possible
     count = int(agrees.sum())
     # The summaries below a total at the foot are its breakdown.
     below, below_shared = np.cumsum(foot & agrees) > 0, np.cumsum(foot & agrees & shared) > 0

@@ -37,20 +37,25 @@ def read(data: bytes, request: Request) -> Grid:
     merges = not archive or "content.xml" not in archive.namelist()  # calamine has none for ods.
     book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheet, index = _find_sheet(book, request, calamine.SheetVisibleEnum.Visible, merges)
-    rows, left = list(sheet.iter_rows()), sheet.start[1]
-    header = list(map(as_text, rows[index]))
+    # A stray cell in a far corner must not cost a million rows of objects.
+    rows = {i: row for i, row in enumerate(sheet.iter_rows()) if row.count("") < len(row)}
+    header, left = list(map(as_text, rows[index])), sheet.start[1]
     at = locate(header, request)
     labels = {at[name] + left for name in request.names if name not in request.numbers}
     for (top, column), (bottom, _) in sheet.merged_cell_ranges if merges else ():
-        for row in rows[top + 1 : bottom + 1] if column in labels and top > index else ():
-            row[column - left] = rows[top][column - left]
-    body = rows[index + 1 :]
-    stored = {j: np.array([type(row[j]) in (int, float) for row in body]) for j in at.values()}
+        for i in (
+            range(top + 1, bottom + 1) if column in labels and top > index and top in rows else ()
+        ):
+            rows.get(i, rows[top])[column - left] = rows[top][column - left]
+    body, size = {i - index - 1: row for i, row in rows.items() if i > index}, max(rows) - index
+    stored = {
+        j: [i for i, row in body.items() if type(row[j]) in (int, float)] for j in at.values()
+    }
     hidden, percentages = _formats(archive, sheet.name)
     for name in request.numbers if _may_hide_percentages(data, archive) else ():
-        x = np.array([row[at[name]] for row in itertools.compress(body, stored[at[name]])] or [10])
+        x = np.array([body[i][at[name]] for i in stored[at[name]]] or [10])
         if name in request.percent:
-            percentages += [(i, at[name] + left) for i in range(index + 1, len(rows))]
+            percentages += [(i, at[name] + left) for i in rows]
         elif (
             name not in request.plain
             and np.median(abs(x)) < 10
@@ -61,13 +66,25 @@ def read(data: bytes, request: Request) -> Grid:
                 f"{name!r} shows 0.065 as 6.5%, pass --percent {name!r}; if not, --plain {name!r}."
             )
     for i, j in percentages:
-        if i < len(rows) and j - left in stored and type(rows[i][j - left]) in (int, float):
+        if (
+            i > index
+            and i in rows
+            and j - left in stored
+            and type(rows[i][j - left]) in (int, float)
+        ):
             rows[i][j - left] = f"{100 * rows[i][j - left]:.15g}%"
-    columns = [text_column(cells[index + 1 :]) for cells in zip(*rows, strict=True)]
-    grid = Grid(header, columns, at, index + 2)
-    grid.stored, chosen = stored, len(book.sheet_names) > 1 and not request.sheet
+    places, blank = np.full(size, len(body)), text_column([""] * size)
+    places[list(body)] = range(len(body))
+    columns = [
+        blank if cells.count("") == len(cells) else text_column(cells).take(places)
+        for cells in zip(*body.values(), [""] * len(header), strict=True)
+    ]
+    used = [j for j, column in enumerate(columns) if column is not blank or header[j]]
+    grid = Grid(header[: used[-1] + 1], columns[: used[-1] + 1], at, index + 2)
+    grid.stored = {j: np.isin(np.arange(size), numbers) for j, numbers in stored.items()}
+    chosen = len(book.sheet_names) > 1 and not request.sheet
     grid.notes += [f"Read the sheet {quote(sheet.name)}."] * chosen
-    hidden = [i - index - 1 for i in hidden if index < i < len(rows)]
+    hidden = [i - index - 1 for i in hidden if index < i <= index + size]
     grid.tell("Counted", hidden, "that the workbook hides")
     return grid
 

@@ -128,3 +128,11 @@ def test_a_heading_is_no_arm(run):
 def test_errors(run, name, options, message):
     out, err = run(options, USERS.assign(Day=["1/2/2024", "2/1/2024"] * (N // 2)), name)
     assert (out, message in err) == ("", True)
+
+
+def test_a_page_that_fails_its_checksum_is_not_summed(tmp_path, capsys):
+    options = {"compression": None, "write_statistics": False, "write_page_checksum": True}
+    data = USERS.to_parquet(**options).replace(USERS.Spend.max().tobytes(), bytes(8))
+    (path := tmp_path / "t.parquet").write_bytes(data)
+    assert main(["experiment", str(path), *BASE.split()]) == 1
+    assert "damaged" in capsys.readouterr().err

@@ -105,6 +105,16 @@ EXPORTS = {
     "years with a gap": ("x", [1999, 2001, 2005], "", "g,x\na,1999\n\nb,2001\nc,2005\n"),
     "no unit": ("x", [3, 9], "", "g,x\n,-\na,3\nb,9\n"),
     "a word like a sum": ("x", [3, 9, 4], "", "sport,x\nSome,3\nNever,9\nOften,4\n"),
+    "one column": ("x", [2691.77, 4921.13, 60.66], "", "x\n2691.77\n4921.13\n60.66\n"),
+    "a gap between groups": ("x", [3, 5, 9, 2], "", "g,x\nold,3\nold,5\n\nnew ad,9\nnew ad,2\n"),
+    "a count as a footnote": ("x", [3, 5], "", "g,x\na,3\nb,5\n\nn = 2\n"),
+    "no year below a gap": ("x", [7, 1984, 30], "", "g,x\na,7\nb,n/a\nc,1984\nd,30\n"),
+    "a review": ("x", [3, 9], "", 'x,text\n3,"Good.\nCheap, too.\nSo, buy it."\n9,Bad\n'),
+    "quoted dollars": ("x", [1799, 1859], "$", 'g,x\na,"$1,799"\nb,"$1,859"\n'),
+    "thousands beside decimals": ("x", [1799, 1859], "", 'r,x\n2.5,"1,799"\n3,"1,859"\n'),
+    "a bare total": ("x", [81, 47, 4], "", "t,c,x\n1,ok,81\n2,all fine,47\n3,ok,4\n,,132\n"),
+    "a blank and a 0": ("x", [0, 0, 83, 6], "", "c,g,x\nok,a,0\n,a,0\nok,b,83\nok,b,6\nSum,,89"),
+    "short subtotals": ("x", [2, 3, 4], "", "g,x\na,2\na,3\nSubtotal,5\nb,4\nSubtotal,4\n"),
     "a dash beside a zero": ("x", [0, 4], "", "g,x\na,0\nb,-\nc,4\n"),
 }  # fmt: skip
 
@@ -114,6 +124,23 @@ EXPORTS = {
 def test_exports(column, values, unit, data, end):
     table = read(data.replace("\n", end), column)
     assert (table.values.tolist(), table.measure) == (values, unit)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ("g,x,n\na,125,1\nb,310,2\nc,4", "Row 4 .* cut short.* --rows 2-3"),
+        ('"g","x"\n"a","125"\n"b","31', "Row 3 .* cut short"),
+        ('g,x\na,"1,799"\nb,"1,859"\n', "--decimal comma"),
+        ("c,g,x\nok,a,19\na Total,,19\n,b,20\nb Total,,20\n", "may be a total"),
+        ("g,x\na,0\nSubtotal,0\nb,0\nb,0\nSubtotal,0\n", "Rows 3 .*, 6 .* may be a total"),
+        ("c,g,x\nlate,a,2\nall fine,b,2\n", "Row 3 .* may be a total"),
+        ("t,n,x\n1,2,0\n2,3,0\n3,8,0\n,,0\n", "Row 5 may be a total"),
+    ],
+)
+def test_what_an_option_settles(data, message):
+    with pytest.raises(ValueError, match=message):
+        read(data, "x", by="g" if "g" in data else None)
 
 
 def test_valid_utf8_is_utf8():
@@ -137,6 +164,8 @@ def test_a_second_table_in_a_workbook():
         ("g,x\na,1\nb,2\n\nGroup B\nc,absent\nd,4\n", "--rows"),
         ("g,x\na,ten\nb,7\n", "'ten' in row 2"),
         ("g n x\na  3\nb 2 5\nc 2 6\n", "or fewer"),
+        ("g,x\na,1\0\0\0\0007\nb,7\n", "in row 2 .* not a number"),
+        ('g,x,y\n"a\nb,1,2\nc,3,4\nd,5,6\n', "Row 2 opens a quotation mark"),
         ("g,x\na,below 5\nb,7\n", "is a limit"),
         ("g,x\na,7\nb,≥100\n", "is a limit"),
         ("g,x\nNorth,1\n,7\n,4\nSouth,3\n,9\n,5\n", "Fill it down"),

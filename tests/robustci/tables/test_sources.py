@@ -134,6 +134,32 @@ def test_stata_and_spss_give_codes_as_values_and_their_names_as_labels(tmp_path)
     assert read(data, "x").values.tolist() == [1, 3]
 
 
+@pytest.mark.parametrize("version", [114, 118])
+def test_a_stata_file_that_is_cut_short_is_refused(version):
+    frame = pd.DataFrame(ROWS, columns=HEADER).astype({"plan": "category"})
+    data = saved(frame.to_stata, version=version)
+    for lost in range(3):
+        with pytest.raises(ValueError, match="cut short"):
+            read(data[: data.rindex(b"pro") + lost], by="plan")
+
+
+@pytest.mark.parametrize("checksum", [True, False])
+def test_a_damaged_parquet_page_is_refused(checksum):
+    table = pa.table({"g": ["north", "south"], "x": [1, 2]})
+    options = {"compression": "none", "write_statistics": False, "write_page_checksum": checksum}
+    data = saved(pq.write_table, table, **options)
+    with pytest.raises(ValueError, match="damaged"):
+        read(data.replace(b"north", b"south" if checksum else b"n\xffrth"), "x", by="g")
+
+
+def test_rows_of_a_thousand_widths_are_parsed_a_few_times(monkeypatch):
+    calls, parse = [], delimited.csv.open_csv
+    monkeypatch.setattr(delimited.csv, "open_csv", lambda *a: calls.append(1) or parse(*a))
+    data = "x\ttext\n" + "".join(f"{i % 7}\t{'so, ' * i}\n" for i in range(1000))
+    assert read(data, "x").values.tolist() == [i % 7 for i in range(1000)]
+    assert len(calls) < 30
+
+
 def zipped(data, names=("data/t.csv", "__MACOSX/data/._t.csv")):
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -307,6 +333,10 @@ def test_a_workbook_that_unpacks_too_far_is_refused():
         read(file.getvalue())
 
 
+def test_a_stray_cell_far_from_the_table_changes_nothing():
+    assert_clean(workbook([*TABLE, *[[]] * 3000, [None] * 300 + [" "]]))
+
+
 def test_a_cell_in_the_far_corner_is_refused():
     rows = [["spend"], [1], *[[]] * 10_000, [None] * 16_000 + [1]]
     with pytest.raises(ValueError, match="limit"):
@@ -326,8 +356,10 @@ def test_limits(monkeypatch, tmp_path):
     monkeypatch.setattr(formats, "MAX_TYPED_ROWS", 10)
     with pytest.raises(ValueError, match="limit of 10 rows"):
         read(pd.DataFrame(ROWS, columns=HEADER).to_parquet())
-    with pytest.raises(ValueError, match="cannot be read"):
+    with pytest.raises(ValueError, match="longer than 4 MB"):
         read(b"spend\n1\n" + b"x" * (2 * delimited.MAX_LINE))
+    with pytest.raises(ValueError, match="100,000 cells in a row"):
+        read(b"spend\n1" + b"," * delimited.MAX_COLUMNS)
 
 
 CELLS = ["", "1", "2.5", "3,5", "1.613", "n/a", "Total", "Mean", "N", "a", "x", '"', "* note", "5%"]
