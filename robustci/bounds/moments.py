@@ -46,7 +46,7 @@ def moments(x: Floats) -> Shape:
         if spread < math.inf or shrink < 1:
             break
         shrink = 2.0**-64  # Values near the largest float overflow even a plain sum.
-    centre, unit = x[0] * shrink + shift / n, _unit(spread / n)
+    centre, unit = x[0] * shrink + shift / n, inverse(spread / n)
     s1 = s2 = s3 = s4 = 0.0
     for i in range(n):
         z = _deviation(x[i] * shrink, centre, unit)
@@ -90,7 +90,7 @@ def summarise_columns(x: Matrix, out: MatrixOut, work: MatrixOut) -> bool:
     finite = True
     for j in range(columns):
         finite &= unit[j] < math.inf
-        centre[j], unit[j] = x[0, j] + centre[j] / n, _unit(unit[j] / n)
+        centre[j], unit[j] = x[0, j] + centre[j] / n, inverse(unit[j] / n)
     for i in range(0, n, 4):
         for j in range(columns):
             t1, t2, t3, t4 = s1[j], s2[j], s3[j], s4[j]
@@ -119,7 +119,7 @@ def summarise_counted(values: Floats, counts: Floats, starts: Ints, out: MatrixO
     """Given the plain summary in `out`, make it that of each value repeated `counts` times."""
     for j in range(starts.size - 1):
         x, times = values[starts[j] : starts[j + 1]], counts[starts[j] : starts[j + 1]]
-        n, centre, unit = times.sum(), out[MEAN, j], _unit(out[SD, j])
+        n, centre, unit = times.sum(), out[MEAN, j], inverse(out[SD, j])
         for _ in range(2 if x.size else 0):  # The first pass finds the centre.
             s1 = s2 = s3 = s4 = 0.0
             for i in range(x.size):
@@ -159,8 +159,15 @@ def _deviation(value: float, centre: float, unit: float) -> float:
 
 
 @kernel
-def _unit(scale: float) -> float:
+def inverse(scale: float) -> float:
+    """``1 / scale``, kept finite."""
     return 1 / (scale + _TINY)
+
+
+@kernel
+def rounding_noise(mean: float, sd: float) -> float:
+    """The spread that rounding alone may give to what is computed from such values."""
+    return 2.0**-51 * max(abs(mean), sd)
 
 
 @kernel

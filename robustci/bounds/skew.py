@@ -1,8 +1,14 @@
 """The skew-adjusted interval: the t interval, stretched toward the long tail."""
 
 import math
+from typing import Any
 
-from robustci.runtime.compiling import Floats, kernel, kernel_with
+import numpy as np
+
+from robustci.bounds.moments import KURTOSIS, SIZE
+from robustci.bounds.roots import boundary
+from robustci.bounds.student import t_tail
+from robustci.runtime.compiling import Floats, Ints, Matrix, entry, kernel, kernel_with
 
 _HANDFUL = 10
 
@@ -40,13 +46,51 @@ def skew_adjusted_radii(
 
 
 @kernel
+def least_error(
+    gap: float,
+    n: float,
+    sd: float,
+    skewness: float,
+    freedom: float,
+    every_look: bool,
+    handful: bool,
+) -> float:
+    """The least error on a side at which the interval about `gap` leaves out 0."""
+    if not sd > 0:
+        return 0.5
+    data = gap, n, sd, skewness, every_look, handful
+    return t_tail(math.exp(boundary(_holds_zero, data, -20.0, 200.0)), freedom)
+
+
+@kernel
+def _holds_zero(data: Any, log_quantile: float) -> bool:
+    gap, n, sd, skewness, every_look, handful = data
+    below, above = skew_adjusted_radii(n, sd, skewness, math.exp(log_quantile), every_look, handful)
+    return -above <= gap <= below
+
+
+@kernel
 def is_handful(others: float, n: float) -> bool:
     """Whether the values that differ from all the rest are too few to judge a skewness by."""
     return others <= _HANDFUL and 2 * others < n
 
 
+@entry
+def find_handfuls(summary: Matrix, values: Floats, starts: Ints) -> Any:
+    """In which samples all but a handful are equal. With no `starts`, they are the columns."""
+    count = summary.shape[1]
+    found = np.zeros(count, np.bool_)
+    for j in range(count):
+        # Ten values or fewer can carry all the variance only if the kurtosis is above this.
+        if summary[KURTOSIS, j] > max(summary[SIZE, j] / 10 - 2, 0):
+            first, step = (starts[j], 1) if starts.size else (j, count)
+            stored = starts[j + 1] - first if starts.size else values.size // step
+            found[j] = stored > 0 and _all_but_a_handful_equal(values, first, step, stored)
+    return found
+
+
 @kernel
-def all_but_a_handful_equal(values: Floats, first: int, step: int, n: int) -> bool:
+def _all_but_a_handful_equal(values: Floats, first: int, step: int, n: int) -> bool:
     """For the `n` values that lie `step` apart from the position `first`."""
     equal_pairs = 0  # A handful of others cannot spoil one pair more than their number.
     for i in range(0, 2 * _HANDFUL + 2 if n > 2 * _HANDFUL + 1 else 0, 2):

@@ -35,7 +35,22 @@ def imbalance(nx: float, ny: float) -> float:
 
 @kernel
 def difference_radius(x: Arm, y: Arm, quantile: float, above: bool, uses_skewness: bool) -> float:
-    """How far ``μx - μy`` may lie to one side of its estimate. With no skewness it is Welch's.
+    """How far ``μx - μy`` may lie to one side of its estimate. With no skewness it is Welch's."""
+    error, skew = _error_and_skew(x, y, above, uses_skewness)
+    return (quantile + skew * (2 * quantile**2 + 1) / 6) * error
+
+
+@kernel
+def quantile_at_zero(x: Arm, y: Arm, uses_skewness: bool) -> float:
+    """The quantile at which `difference_radius` just reaches 0: a root of a quadratic."""
+    error, skew = _error_and_skew(x, y, x[1] < y[1], uses_skewness)
+    excess = min(max(abs(x[1] - y[1]) / error - skew / 6, 0.0), 1e150)
+    return 2 * excess / (1 + math.sqrt(1 + 4 * skew * excess / 3))
+
+
+@kernel
+def _error_and_skew(x: Arm, y: Arm, above: bool, uses_skewness: bool) -> tuple[float, float]:
+    """The standard error of the difference for one side, and the skewness ``λ`` that it allows for.
 
     With the standard error ``s``, the pooled variance ``V``, skewness ``g`` and kurtosis ``k``,
     and ``h = 1/nx + 1/ny``::
@@ -57,7 +72,7 @@ def difference_radius(x: Arm, y: Arm, quantile: float, above: bool, uses_skewnes
     a, b = vx / nx, vy / ny
     error = math.sqrt(a + b)
     if not uses_skewness:
-        return unit * quantile * error
+        return unit * error, 0.0
     n, h = nx + ny, 1 / nx + 1 / ny
     squares = (nx - 1) * vx + (ny - 1) * vy
     variance = squares / (n - 2)
@@ -71,7 +86,7 @@ def difference_radius(x: Arm, y: Arm, quantile: float, above: bool, uses_skewnes
     alike = min(max(side * skewness * imbalance(nx, ny), 0.0), _CAP)
     skew = (1 - w) * alike + 1.3 * v * max(side * own, 0.0)
     error += max(math.sqrt((1 - w) * variance * h) - error, 0.0) * alike / _CAP
-    return unit * (quantile + skew * (2 * quantile**2 + 1) / 6) * error
+    return unit * error, skew
 
 
 @kernel

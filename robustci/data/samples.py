@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from robustci.bounds import moments
-from robustci.bounds.moments import MEAN, SD, SIZE, column
+from robustci.bounds.moments import MEAN, SD, SIZE, column, rounding_noise
 from robustci.bounds.score import is_proportion
 from robustci.runtime.compiling import Floats, Ints, Matrix, MatrixOut, entry
 from robustci.runtime.tasks import require_memory
@@ -193,7 +193,8 @@ def _whole(n: int) -> Ints:
 @entry
 def _ignore_rounding(summary: MatrixOut, x: Matrix, y: Matrix) -> None:
     for j in range(summary.shape[1]):
-        if summary[SD, j] <= 2.0**-51 * max(abs(x[MEAN, j]), x[SD, j], abs(y[MEAN, j]), y[SD, j]):
+        noise = max(rounding_noise(x[MEAN, j], x[SD, j]), rounding_noise(y[MEAN, j], y[SD, j]))
+        if summary[SD, j] <= noise:
             summary[SD, j] = 0.0
 
 

@@ -11,12 +11,11 @@ from robustci.assumptions import Facts
 from robustci.bounds.ends import ESTIMATE, HIGH, LOW, outward
 from robustci.bounds.fieller import fieller_ends
 from robustci.bounds.joining import constant_radii
-from robustci.bounds.looks import overall_errors
 from robustci.bounds.moments import Arm, column
 from robustci.bounds.roots import boundary
 from robustci.bounds.score import are_binary, rejects_difference, score_difference, score_ratio
 from robustci.bounds.student import normal_quantile, normal_tail, t_quantile, t_tail
-from robustci.bounds.welch import difference_radius, scaled, welch_freedom
+from robustci.bounds.welch import difference_radius, quantile_at_zero, scaled, welch_freedom
 from robustci.inference.comparison import Comparison, Looks, known_range
 from robustci.inference.plan import Plan, Sides
 from robustci.methods.asymptotic import DENOMINATOR
@@ -85,8 +84,7 @@ class ByMoments(Comparison):
             y = self.arguments[1]
             signs = np.array([_sign_error(column(y, j)) for j in range(y.shape[1])])
             doubtful = np.flatnonzero(signs > errors).tolist()
-        if self.looks:
-            errors = overall_errors(errors, self.units(), self.looks.planned)
+        errors = self.over_all_looks(errors)
         errors[doubtful] = [self.search(j, ratio, above[j]) for j in doubtful]
         return errors
 
@@ -200,9 +198,7 @@ def _least_errors(
         if rule == _SCORE:
             errors[j] = normal_tail(boundary(_score_holds_zero, (x, y), 0.0, 40.0))
         elif rule == _WELCH:
-            welch = abs(x[1] - y[1]) / difference_radius(x, y, 1.0, True, False)
-            quantile = boundary(_holds_zero, (x, y, skew), 0.0, welch)
-            errors[j] = t_tail(quantile, welch_freedom(x, y))
+            errors[j] = t_tail(quantile_at_zero(x, y, skew), welch_freedom(x, y))
         elif rule == _CONSTANT:
             data = x, y, _at(least, j), _at(most, j)
             errors[j] = math.exp(boundary(_constant_excludes_zero, data, -200.0, math.log(0.5)))
@@ -213,12 +209,6 @@ def _least_errors(
 def _score_holds_zero(data: tuple[Arm, Arm], quantile: float) -> bool:
     x, y = data
     return not rejects_difference((x[0], x[1], y[0], y[1], quantile), 0.0)
-
-
-@kernel
-def _holds_zero(data: tuple[Arm, Arm, bool], quantile: float) -> bool:
-    x, y, uses_skewness = data
-    return difference_radius(x, y, quantile, x[1] < y[1], uses_skewness) >= abs(x[1] - y[1])
 
 
 @kernel

@@ -11,6 +11,7 @@ from robustci.inference.comparison import Comparison, Looks
 from robustci.inference.estimate import shared_keys
 from robustci.inference.joined import Joined, JoinedWithGuarantee
 from robustci.inference.paired import Paired, PairedByWealth, of_differences
+from robustci.inference.paired_by_moments import PairedByMoments
 from robustci.inference.plan import Plan, Sides, UnmetNeed, plan_for
 from robustci.methods.observations import Observations
 from robustci.runtime.random import Seed
@@ -18,7 +19,7 @@ from robustci.statistics import MEAN, Ratio, Statistic
 from robustci.statistics.contrast import Contrast
 
 _INDEPENDENT = {"moments": ByMoments, "wealth": ByWealth}
-_PAIRED = {"wealth": PairedByWealth}
+_PAIRED = {"moments": PairedByMoments, "wealth": PairedByWealth}
 
 
 def compare(
@@ -37,7 +38,7 @@ def compare(
     `guaranteed` and the user asked for that, by an assumption about a mean or by naming the method.
     """
     mean = plan.query.statistic is MEAN
-    by = plan.method.compared_by if mean else "ends"
+    by = plan.method.compared_by if mean or paired else "ends"
     guaranteed &= (mean or plan.named) and plan.method.guarantee != "asymptotic"
     joined = JoinedWithGuarantee if guaranteed else Joined
     kind = _PAIRED.get(by, Paired) if paired else _INDEPENDENT.get(by, joined)
@@ -61,7 +62,7 @@ def compare_dependent(
         design = PAIRS if both.design.independent else both.design
         data, assume = Observations((differences(*both.columns),), design), of_differences(assume)
     else:
-        data = both.copy()  # A p-value is computed later.
+        data = both
         statistic = Ratio() if statistic is MEAN and paired else Contrast(statistic, ratio, paired)
     try:
         plan = plan_for(assume, method, sides, workers, statistic, both.design, looks is not None)
@@ -70,5 +71,7 @@ def compare_dependent(
             f"{error} Of paired differences, only limits on both sides, tails and moments are "
             "known from those of x and y. To assume something else, call mean_ci(x - y)."
         ) from None
+    if plan.method.compared_by == "ends":  # Its p-value is a later search, from the values.
+        data = data.copy()
     data.keys = shared_keys(plan.method, rng, len(data))[0]
     return compare(data, both, plan, sides, looks, paired=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from robustci.assumptions import Facts
 from robustci.bounds.ends import ESTIMATE, HIGH, LOW, settle
-from robustci.bounds.looks import look_errors
+from robustci.bounds.looks import look_errors, overall_errors
 from robustci.bounds.score import binary_pairs
 from robustci.bounds.student import normal_tail
 from robustci.inference.estimate import Result
@@ -97,6 +97,10 @@ class Comparison:
         if self.looks is None:
             return np.array([self.sides.alpha])
         return look_errors(self.sides.alpha, self.units(), self.looks.planned)
+
+    def over_all_looks(self, errors: Floats) -> Floats:
+        """The inverse of `alphas`: the errors of all the looks, if this one has those."""
+        return overall_errors(errors, self.units(), self.looks.planned) if self.looks else errors
 
     def plan_at_this_look(self) -> Plan:
         """The plan for an asymptotic interval, with the least of the `alphas`."""

@@ -8,16 +8,11 @@ import math
 import numpy as np
 
 from robustci.assumptions import Assumption, Bounded, FiniteMoment, SubGaussian, SubWeibull, deduce
-from robustci.bounds.ends import HIGH, LOW
-from robustci.bounds.moments import column
-from robustci.bounds.score import are_binary, score_paired
-from robustci.bounds.student import normal_quantile
 from robustci.data.samples import Samples
-from robustci.designs import PAIRS
 from robustci.inference.by_wealth import ByWealth
 from robustci.inference.comparison import Comparison
 from robustci.inference.plan import Plan
-from robustci.runtime.compiling import Floats, Matrix, MatrixOut, entry
+from robustci.runtime.compiling import Floats, MatrixOut
 
 
 class Paired(Comparison):
@@ -39,13 +34,7 @@ class Paired(Comparison):
         query.statistic.check(self.x.columns)
         if method.guarantee == "asymptotic" and (out := self.apart(ratio)) is not None:
             return out
-        out = method.bound(self.x, query)
-        if method.uses_skewness and self.x.design is PAIRS:
-            (differences,), (first, second) = self.x.columns, self.y.columns
-            summaries = differences.summary, first.summary, second.summary
-            if _set_scores(*summaries, query.facts.span == 2, query.alpha, out) == self.count:
-                self.name = "score"
-        return out
+        return method.bound(self.x, query)
 
     def reason(self, j: int, ratio: bool) -> str:
         method, query, _, _ = self._plan()
@@ -82,19 +71,3 @@ def of_differences(stated: tuple[Assumption, ...]) -> tuple[Assumption, ...]:
         elif isinstance(a, FiniteMoment):
             known.append(FiniteMoment(a.order, 2**a.order * a.bound, a.central))
     return tuple(known)
-
-
-@entry
-def _set_scores(
-    differences: Matrix, x: Matrix, y: Matrix, unit_range: bool, alpha: float, out: MatrixOut
-) -> int:
-    """Give Tango's ends to the pairs of yes-or-no columns, and return how many those are."""
-    count = 0
-    for j in range(out.shape[1]):
-        if are_binary(column(x, j), column(y, j), unit_range):
-            n, mean, sd, _, _, _ = column(differences, j)
-            untied = round((n - 1) * sd * sd + n * mean * mean) / n
-            shares = max(untied + mean, 0.0) / 2, max(untied - mean, 0.0) / 2
-            out[LOW, j], out[HIGH, j] = score_paired((n, *shares, normal_quantile(alpha)))
-            count += 1
-    return count

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +9,13 @@ import numpy as np
 
 from robustci.bounds.ends import ESTIMATE, HIGH, LOW
 from robustci.bounds.fieller import fieller_ends
+from robustci.bounds.pairs import residuals, residuals_vary
 from robustci.bounds.scales import SCALES, rescale
 from robustci.data.samples import Samples
 from robustci.designs import Design
 from robustci.methods.base import Method
 from robustci.methods.observations import Observations, Query
-from robustci.runtime.compiling import Floats, FloatsOut, Ints, Keys, MatrixOut, entry
+from robustci.runtime.compiling import Ints, Keys, MatrixOut
 from robustci.runtime.tasks import stop_if_cancelled
 from robustci.statistics import MEAN, Ratio, Statistic
 
@@ -43,33 +43,22 @@ class Asymptotic(Method):
         query = query._replace(lower=True, upper=True)
         out = np.full((3, len(x)), np.nan)
         out[ESTIMATE] = query.statistic.estimates(data.columns)
-        # Residuals, and not the moments of x, since x and y may be nearly collinear.
-        (x_values, starts), residuals = x.segments(), np.empty(x.values.size)
-        _residuals(x_values, y.segments()[0], starts, x.means, y.means, residuals)
-        errors = Samples(residuals, starts)
-        errors.ignore_rounding(x)
-        solvable = np.flatnonzero(self._excludes_zero(y, query, data.keys) & (errors.sds > 0))
-        self.set_ratios(errors, x, y, solvable, query, data.keys, out)
+        varies = residuals_vary(data.pair_sums(), x.summary)
+        solvable = np.flatnonzero(self._excludes_zero(y, query, data.keys) & varies)
+        self.set_ratios(data, solvable, query, out)
         return out
 
-    def set_ratios(
-        self,
-        errors: Samples,
-        x: Samples,
-        y: Samples,
-        which: Ints,
-        query: Query,
-        keys: Keys | None,
-        out: MatrixOut,
-    ) -> None:
-        """Fieller's ends for the samples `which`, given the `errors` ``x - r̂ y``.
+    def set_ratios(self, data: Observations, which: Ints, query: Query, out: MatrixOut) -> None:
+        """Fieller's ends for the samples `which`.
 
         :meta private:
         """
+        (x, y), keys = data.columns, data.keys
 
         def radius(j: int, shift: float, above: bool) -> float:
             stop_if_cancelled()
-            sample = Samples.of_vector(errors[j] - shift * (y[j] / y.means[j]))
+            errors, relative = residuals(x[j], y[j], x.means[j], y.means[j])
+            sample = Samples.of_vector(errors - shift * (1 + relative))
             ends = self.bound_samples(
                 sample, sample.means, query, keys if keys is None else keys[[j]]
             )
@@ -112,16 +101,3 @@ def _about_estimates(out: MatrixOut, data: Observations, query: Query) -> Matrix
 
 def is_paired_ratio(data: Observations, query: Query) -> bool:
     return type(query.statistic) is Ratio and data.design.independent
-
-
-@entry
-def _residuals(
-    x: Floats, y: Floats, starts: Ints, x_means: Floats, y_means: Floats, out: FloatsOut
-) -> None:
-    """``x - r̂ y`` in each segment, or zeros where there is no estimate."""
-    for j in range(x_means.size):
-        mx, my, inverse = x_means[j], y_means[j], 1 / y_means[j]
-        xs, ys, part = x[starts[j] :], y[starts[j] :], out[starts[j] : starts[j + 1]]
-        for i in range(part.size):
-            error = (xs[i] - mx) - mx * ((ys[i] - my) * inverse)
-            part[i] = error if abs(error) < math.inf else 0.0

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustci.assumptions import Facts
+from robustci.bounds.pairs import pair_sums
 from robustci.data.samples import Samples
 from robustci.designs import INDEPENDENT, Design
 from robustci.runtime.compiling import Floats, Ints, Keys, Matrix
@@ -36,7 +37,7 @@ class Query(NamedTuple):
 class Observations:
     """Many samples of some paired `columns`. A random method needs a key for each sample."""
 
-    __slots__ = ("_estimates", "_pieces", "columns", "design", "draws", "keys")
+    __slots__ = ("_estimates", "_pair_sums", "_pieces", "columns", "design", "draws", "keys")
 
     def __init__(
         self, columns: tuple[Samples, ...], design: Design = INDEPENDENT, keys: Keys | None = None
@@ -44,6 +45,7 @@ class Observations:
         self.columns, self.design, self.keys = columns, design, keys
         self._estimates: tuple[Statistic, Floats] | None = None
         self._pieces: tuple[Statistic, Samples] | None = None
+        self._pair_sums: Matrix | None = None
         #: Where a bootstrap that was asked to keep its draws leaves them, a row for each sample.
         self.draws: Matrix | None = None
 
@@ -76,6 +78,13 @@ class Observations:
         if self._pieces is None or self._pieces[0] is not statistic:
             self._pieces = statistic, self.design.pieces(self.pseudo_values(statistic))
         return self._pieces[1]
+
+    def pair_sums(self) -> Matrix:
+        """What a ratio needs of two columns of independent rows. See `robustci.bounds.pairs`."""
+        if self._pair_sums is None:
+            (x, starts), (y, _) = (column.segments() for column in self.columns)
+            self._pair_sums = pair_sums(x, y, starts, *(c.summary for c in self.columns))
+        return self._pair_sums
 
     def resampled(self, rows: Ints) -> Observations:
         """One of the design's resamples of a single sample."""
