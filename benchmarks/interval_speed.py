@@ -1,4 +1,4 @@
-"""Every interval function and method, through arrays, pandas and xarray."""
+"""One mean by every method, through arrays, pandas, polars, pyarrow and xarray."""
 
 import subprocess
 import sys
@@ -7,13 +7,14 @@ from functools import partial
 import concentration_lib
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import ville
 import xarray as xr
 from foostrap import foostrap
 from scipy import stats
 from statsmodels.emplike.descriptive import DescStatUV
-from statsmodels.stats.proportion import confint_proportions_2indep
-from statsmodels.stats.weightstats import CompareMeans, DescrStatsW
+from statsmodels.stats.weightstats import DescrStatsW
 
 import robustci as rci
 from benchmarks import baselines
@@ -24,7 +25,7 @@ UNIT = rci.Bounded(0, 1)
 
 
 def rows():
-    for part in (defaults, bootstraps, guaranteed, two_samples, running, tables, studies, start_up):
+    for part in (defaults, bootstraps, guaranteed, running, studies, start_up):
         yield from part()
 
 
@@ -36,27 +37,41 @@ def statsmodels_t(x):
     return lambda: DescrStatsW(x).tconfint_mean()
 
 
+def labelled_t(data):
+    """statsmodels drops the labels, so this puts them back on the mean and its two ends."""
+
+    def call():
+        fit = DescrStatsW(data)
+        arrays = (*fit.tconfint_mean(), fit.mean)
+        if isinstance(data, xr.DataArray):
+            return [xr.DataArray(array, dims=data.dims[1:]) for array in arrays][:2]
+        return [pd.Series(array, data.columns) for array in arrays][:2]
+
+    return call
+
+
+def default_rows(job, data, tolerance):
+    call, agree = ours(data), close(tolerance)
+    if not isinstance(data, xr.DataArray | pd.DataFrame):
+        yield Row(job, call, "statsmodels t", statsmodels_t(data), agree)
+        return
+    yield Row(job, call, "statsmodels t, labelled", labelled_t(data), agree)
+    yield Row(job, call, "statsmodels t, with no labels", statsmodels_t(data), agree, 1)
+
+
 def defaults():
+    kinds = {"array": np.asarray, "Series": pd.Series, "DataArray": xr.DataArray}
+    kinds |= {"polars": pl.Series, "pyarrow": pa.array, "list": np.ndarray.tolist}
     for n in (100, 10**4, 10**6):
         x = RNG.gamma(9, size=n)
-        for kind, data in (("array", x), ("Series", pd.Series(x)), ("DataArray", xr.DataArray(x))):
-            yield Row(
-                f"default, {kind}, n={n:,}",
-                ours(data),
-                "statsmodels t",
-                statsmodels_t(data),
-                close(0.12),
-            )
+        for kind, wrap in kinds.items():
+            yield from default_rows(f"default, {kind}, n={n:,}", wrap(x), 0.12)
         yield Row(f"t, n={n:,}", ours(x, "t"), "statsmodels t", statsmodels_t(x), close(1e-6))
+    kinds = {"array": np.asarray, "DataFrame": pd.DataFrame, "DataArray": xr.DataArray}
     for n in (70, 1300):
         x = RNG.logistic(size=(n, 1000))
-        for kind, data in (
-            ("array", x),
-            ("DataFrame", pd.DataFrame(x)),
-            ("DataArray", xr.DataArray(x)),
-        ):
-            job = f"default, {kind}, 1,000 columns of {n:,}"
-            yield Row(job, ours(data), "statsmodels t", statsmodels_t(data), close(0.5))
+        for kind, wrap in (kinds | {"polars": pl.DataFrame}).items():
+            yield from default_rows(f"default, {kind}, 1,000 columns of {n:,}", wrap(x), 0.5)
 
 
 def bootstraps():
@@ -162,49 +177,6 @@ def guaranteed():
             )
 
 
-def two_samples():
-    for n in (230, 370_000):
-        x, y = RNG.gamma(9, size=(2, n))
-
-        def welch(x=x, y=y):
-            return CompareMeans.from_data(x, y).tconfint_diff(usevar="unequal")
-
-        yield Row(
-            f"diff_ci, n={n:,}", partial(rci.diff_ci, x, y), "statsmodels Welch", welch, close(0.06)
-        )
-        call, peer = (
-            partial(rci.diff_ci, x, y, paired=True),
-            lambda x=x, y=y: statsmodels_t(x - y)(),
-        )
-        yield Row(f"diff_ci, paired, n={n:,}", call, "statsmodels t", peer, close(0.06))
-        yield Row(
-            f"diff_ci and its p-value, n={n:,}",
-            lambda x=x, y=y: rci.diff_ci(x, y).pvalue,
-            "statsmodels Welch",
-            lambda x=x, y=y: CompareMeans.from_data(x, y).ttest_ind(usevar="unequal")[1],
-            lambda ours, theirs: abs(ours - theirs) < 0.02,
-        )
-        call = partial(rci.diff_ci, x, y, planned_n=2 * n)
-        yield Row(f"diff_ci, planned, n={n:,}", call, "statsmodels Welch", welch, close(0.15))
-        sales, others = x > 12, y > 12
-        yield Row(
-            f"diff_ci, proportions, n={n:,}",
-            partial(rci.diff_ci, sales, others),
-            "statsmodels score",
-            lambda a=sales, b=others: confint_proportions_2indep(
-                a.sum(), a.size, b.sum(), b.size, method="score"
-            ),
-            close(0.02),
-        )
-        for paired in (False, True):
-            job = f"ratio_ci{', paired' * paired}, n={n:,}"
-            call, peer = (
-                partial(rci.ratio_ci, x, y, paired=paired),
-                partial(baselines.fieller, x, y, paired),
-            )
-            yield Row(job, call, "NumPy Fieller", peer, close(0.06))
-
-
 def last(ci):
     return ci.low[-1], ci.high[-1]
 
@@ -233,26 +205,6 @@ def running():
             partial(baselines.running_catoni, x, 0.1),
             close(1e-5),
         )
-
-
-def tables():
-    for n, groups in ((2300, 4), (10**6, 10**4)):
-        labels, x = RNG.integers(groups, size=n), RNG.logistic(size=n)
-        kinds = {"integers": labels, "text": np.char.add("g", labels.astype(str))}
-        kinds["categories"] = pd.Categorical(kinds["text"])
-        for kind, by in kinds.items():
-            frame = pd.DataFrame({"by": by, "x": x})
-
-            def groupby(frame=frame):
-                grouped = frame.groupby("by", observed=True).x
-                return baselines.t_ends(grouped.mean(), grouped.std(), grouped.count())
-
-            def table(frame=frame):
-                result = rci.group_ci(frame, "x", by="by", workers=1)
-                return result.low, result.high
-
-            job = f"group_ci, {n:,} rows, {groups:,} groups of {kind}"
-            yield Row(job, table, "pandas groupby", groupby, close(0.6))
 
 
 def studies():

@@ -1,10 +1,13 @@
 """Quantiles, statistics, functions and weighted means."""
 
+import itertools
 from functools import partial
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import statsmodels.api as sm
+import xarray as xr
 from scipy import stats
 from statsmodels.stats.weightstats import DescrStatsW
 
@@ -68,7 +71,7 @@ def overlap(ours, theirs):
 
 
 def rows():
-    for part in (quantiles, built_in, functions, weights):
+    for part in (quantiles, built_in, containers, comparisons, functions, weights):
         yield from part()
 
 
@@ -91,6 +94,40 @@ def built_in():
             ours = partial(rci.statistic_ci, columns if columns[1:] else columns[0], statistic)
             peer = partial(scipys_bca, columns, function)
             yield Row(f"{function.__name__}, n={n:,}", ours, "SciPy's BCa", peer, overlap, 100)
+
+
+def containers():
+    def quantile_test(x):
+        return stats.quantile_test(np.asarray(x), p=0.9).confidence_interval()
+
+    for n in (170, 230_000):
+        x = RNG.lognormal(size=n)
+        for data in (pd.Series(x), pl.Series(x), xr.DataArray(x)):
+            kind = f"{type(data).__module__.partition('.')[0]}, n={n:,}"
+            ours, peer = partial(rci.quantile_ci, data, 0.9), partial(quantile_test, data)
+            yield Row(f"quantile 0.9, {kind}", ours, "quantile_test", peer, close(0))
+    frame = pd.DataFrame(RNG.gamma(9, size=(130, 60)))
+    peer = lambda: np.transpose([quantile_test(frame[name]) for name in frame])  # noqa: E731
+    ours = partial(rci.quantile_ci, frame, 0.9)
+    yield Row("quantile 0.9, 60 columns of 130", ours, "quantile_test", peer, close(0))
+    peer = partial(scipys_bca, (frame.values,), std)
+    ours = partial(rci.statistic_ci, frame, "std")
+    yield Row("std, 60 columns of 130", ours, "SciPy's BCa", peer, close(0.7), 100)
+
+
+def comparisons():
+    for n in (60, 2100):
+        x, y = RNG.gamma(9, size=(2, n))
+        for function, paired in itertools.product((median, std), (False, True)):
+
+            def peer(x=x, y=y, f=function, paired=paired):
+                difference = lambda a, b, axis: f(a, axis) - f(b, axis)  # noqa: E731
+                return stats.bootstrap((x, y), difference, paired=paired, rng=0).confidence_interval
+
+            name = function.__name__
+            ours = partial(rci.diff_ci, x, y, statistic=name, paired=paired, rng=0)
+            job = f"difference of {name}s{', paired' * paired}, n={n:,}"
+            yield Row(job, ours, "SciPy's BCa", peer, overlap)
 
 
 def functions():
@@ -122,11 +159,10 @@ def weights():
             data, given = wrap(x), wrap(w)
             job, ours = f"weighted mean, {kind}, n={n:,}", partial(rci.mean_ci, data, weights=given)
             yield Row(job, ours, "WLS, HC1", partial(linearised, cov_type="HC1"), close(0.15), 3)
-
-            def as_counts(data=data, given=given):  # It takes the weights for counts.
-                return DescrStatsW(data, given).tconfint_mean()
-
-            yield Row(job, ours, "DescrStatsW", as_counts, close(0.15), 3)
+            times = wrap(np.rint(10 * w))
+            job, ours = f"counted mean, {kind}, n={n:,}", partial(rci.mean_ci, data, counts=times)
+            peer = lambda data=data, times=times: DescrStatsW(data, times).tconfint_mean()  # noqa: E731
+            yield Row(job, ours, "DescrStatsW", peer, close(0.05))
         ours = partial(rci.mean_ci, x, weights=w, unit=units)
         peer = partial(linearised, cov_type="cluster", cov_kwds={"groups": units})
         yield Row(f"weighted mean of units, n={n:,}", ours, "WLS, cluster", peer, close(0.3), 3)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from robustci.data.frames import as_json
 from robustci.data.groups import locate_control
-from robustci.data.tables import as_json
 from robustci.experiments.analysis import prepare
 from robustci.experiments.metric import as_metrics
 from robustci.experiments.result import Experiment

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robustci.assumptions import Assume
+from robustci.data.frames import Reasons, as_frame, as_json
 from robustci.data.groups import locate_control
-from robustci.data.tables import Reasons, as_json
 from robustci.inference.comparison import as_looks
 from robustci.inference.group_table import GroupTable
 from robustci.inference.grouping import read_groups
+from robustci.inference.observe import shares_units
 from robustci.inference.plan import side_errors, works_from_moments
-from robustci.inference.sampling import Sampling, shares_units
+from robustci.inference.sampling import Sampling
 from robustci.methods import Method
 from robustci.runtime import checks
 from robustci.runtime.random import Seed
@@ -94,8 +95,6 @@ def group_ci(
     >>> rci.group_ci(table, "sale", by="arm", control="b").loc["a", "diff_low"].round(4)
     np.float64(0.0459)
     """
-    import pandas as pd
-
     sides, looks = side_errors(confidence_level, alternative), as_looks(sequential, planned_n)
     simultaneous = checks.flag("simultaneous", simultaneous)
     names = Sampling(weights, counts, strata, unit, serial)
@@ -118,21 +117,16 @@ def group_ci(
         compared = (rows.sizes > 0) & labelled
         compared[base] = False
         result.shared = shares_units(rows)
-        result.add_comparisons(
-            base,
-            compared,
-            max(int(compared.sum()), 1) if simultaneous else 1,
-            found.recentred(base),
-        )
-        attrs["adjustment"] = result.columns["adjustment"] = (
-            "bonferroni" if simultaneous else "none"
-        )
+        tests = max(int(compared.sum()), 1) if simultaneous else 1
+        result.add_comparisons(base, compared, tests, found.recentred(base))
+        adjustment = "bonferroni" if simultaneous else "none"
+        attrs["adjustment"] = result.columns["adjustment"] = adjustment
         attrs["comparison_guarantee"] = result.columns["diff_guarantee"]
         attrs["control"] = as_json(groups.labels[base])
         for j in np.flatnonzero(~labelled).tolist():
             result.reasons.setdefault(j, "Rows with no label are not compared. Give them a label.")
 
-    frame = pd.DataFrame(result.columns, groups.labels)
+    frame = as_frame(result.columns, groups.labels)
     labels = groups.labels[list(result.reasons)].tolist() if result.reasons else []
     frame.attrs = attrs | {"reasons": Reasons(zip(labels, result.reasons.values(), strict=True))}
     return frame

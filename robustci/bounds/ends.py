@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from robustci.runtime.compiling import Floats, Ints, MatrixOut, entry, kernel, kernel_with
+from robustci.runtime.compiling import Floats, Ints, Matrix, MatrixOut, entry, kernel, kernel_with
 
 #: The rows of the ends of many intervals, which have one column for each.
 LOW, HIGH, ESTIMATE = range(3)
@@ -26,11 +26,12 @@ def settle(
     bound on a side asked for.
     """
     lows, highs, estimates = out[LOW], out[HIGH], out[ESTIMATE]
-    missing = np.empty(lows.size, np.bool_)
+    missing, count = np.empty(lows.size, np.bool_), 0
     for j in range(lows.size):
         low = lows[j] if lower & (lows[j] < math.inf) else -math.inf
         high = highs[j] if upper & (highs[j] > -math.inf) else math.inf
-        missing[j] = (lower & (low == -math.inf)) | (upper & (high == math.inf))
+        unbounded = (lower & (low == -math.inf)) | (upper & (high == math.inf))
+        missing[j], count = unbounded, count + unbounded
         low, high = (high, low) if low > high else (low, high)
         # Clipped inward first, so that ends which lay beyond one limit are still drawn apart.
         low, high = most if low > most else low, least if high < least else high
@@ -38,13 +39,28 @@ def settle(
         low -= 0.0 if exact else _rounding(low, estimates[j], no_width)
         high += 0.0 if exact else _rounding(high, estimates[j], no_width)
         lows[j], highs[j] = least if low < least else low, most if high > most else high
-    return np.flatnonzero(missing) if missing.sum() else np.empty(0, np.int64)
+    return np.flatnonzero(missing) if count else np.empty(0, np.int64)
 
 
 @kernel_with(forceinline=True)
 def _rounding(end: float, estimate: float, no_width: bool) -> float:
     close = abs(end - estimate) < 2.0**-22 * abs(end)
     return max(2.0**-52 * abs(end), 5e-324) if close | no_width else 0.0
+
+
+@entry
+def as_pvalues(
+    errors: Floats, ends: Matrix, null: float, alpha: float, lower: bool, upper: bool
+) -> Floats:
+    """From the least error on a side at which each interval would leave out the `null`."""
+    pvalues, level = np.empty(errors.size), alpha * (lower + upper)
+    for j in range(errors.size):
+        error, above = min(errors[j], 0.5), ends[ESTIMATE, j] > null
+        p = 2 * error if lower and upper else error if above == lower else 1 - error
+        # A search, and the rounding of the ends, must not leave p on the wrong side of the level.
+        outside = ends[LOW, j] > null or ends[HIGH, j] < null
+        pvalues[j] = min(p, level * (1 - 1e-9)) if outside else max(p, level * (1 + 1e-9))
+    return pvalues
 
 
 @entry

@@ -114,17 +114,17 @@ def column(summary: Matrix, index: int) -> Arm:
     return s[SIZE], s[MEAN], s[SD], s[SKEWNESS], s[KURTOSIS], s[FREEDOM]
 
 
-@entry
+@entry_with(fastmath=REORDER)
 def summarise_counted(values: Floats, counts: Floats, starts: Ints, out: MatrixOut) -> None:
     """Given the plain summary in `out`, make it that of each value repeated `counts` times."""
     for j in range(starts.size - 1):
         x, times = values[starts[j] : starts[j + 1]], counts[starts[j] : starts[j + 1]]
-        n, centre, unit = times.sum(), out[MEAN, j], inverse(out[SD, j])
+        n, centre, unit = 0.0, out[MEAN, j], inverse(out[SD, j])
         for _ in range(2 if x.size else 0):  # The first pass finds the centre.
-            s1 = s2 = s3 = s4 = 0.0
+            n = s1 = s2 = s3 = s4 = 0.0
             for i in range(x.size):
-                z = (x[i] - centre) * unit
-                term = times[i] * z
+                z = _deviation(x[i], centre, unit)
+                n, term = n + times[i], times[i] * z
                 s1, s2, s3, s4 = s1 + term, s2 + term * z, s3 + term * z**2, s4 + term * z**3
             shape = from_sums(n, centre, unit, s1, s2, s3, s4)
             centre, out[SD, j], out[SKEWNESS, j], out[KURTOSIS, j] = shape
@@ -135,9 +135,10 @@ def standardise(x: Floats) -> tuple[Floats, float, float]:
     """``(x - mean) / scale``, the mean, and the scale: the standard deviation, or else 1."""
     mean, sd, _, _ = moments(x)
     scale = min(sd, np.finfo(float).max) or 1.0
-    z = x / 2  # Halves, so that no difference overflows.
-    z -= mean / 2
-    z /= scale / 2
+    shrink = 0.5 if scale > 1 else 1.0  # So that no difference overflows, and no scale underflows.
+    z = x * shrink
+    z -= mean * shrink
+    z /= scale * shrink
     z -= z.sum() / z.size  # At a large offset the mean itself is rounded.
     return z, mean, scale
 

@@ -70,39 +70,42 @@ def _holds_zero(data: Any, log_quantile: float) -> bool:
 
 
 @kernel
-def is_handful(others: float, n: float) -> bool:
+def is_handful(others: Any, n: Any) -> Any:
     """Whether the values that differ from all the rest are too few to judge a skewness by."""
-    return others <= _HANDFUL and 2 * others < n
+    return (others <= _HANDFUL) & (2 * others < n)
 
 
 @entry
-def find_handfuls(summary: Matrix, values: Floats, starts: Ints) -> Any:
-    """In which samples all but a handful are equal. With no `starts`, they are the columns."""
-    count = summary.shape[1]
-    found = np.zeros(count, np.bool_)
-    for j in range(count):
+def find_handfuls(summary: Matrix, values: Floats, starts: Ints, counts: Floats) -> Any:
+    """In which samples all but a handful of the values are equal.
+
+    With no `starts`, the samples are the columns of the flattened `values`. `counts` may be empty.
+    """
+    found = np.zeros(summary.shape[1], np.bool_)
+    for j in range(found.size):
         # Ten values or fewer can carry all the variance only if the kurtosis is above this.
         if summary[KURTOSIS, j] > max(summary[SIZE, j] / 10 - 2, 0):
-            first, step = (starts[j], 1) if starts.size else (j, count)
-            stored = starts[j + 1] - first if starts.size else values.size // step
-            found[j] = stored > 0 and _all_but_a_handful_equal(values, first, step, stored)
+            first, step = (starts[j], 1) if starts.size else (j, found.size)
+            n = starts[j + 1] - first if starts.size else values.size // step
+            found[j] = is_handful(_count_others(values, counts, first, step, n), summary[SIZE, j])
     return found
 
 
 @kernel
-def _all_but_a_handful_equal(values: Floats, first: int, step: int, n: int) -> bool:
-    """For the `n` values that lie `step` apart from the position `first`."""
+def _count_others(values: Floats, counts: Floats, first: int, step: int, n: int) -> float:
+    """How many differ from the commonest, if a handful do, of `n` values that lie `step` apart."""
     equal_pairs = 0  # A handful of others cannot spoil one pair more than their number.
     for i in range(0, 2 * _HANDFUL + 2 if n > 2 * _HANDFUL + 1 else 0, 2):
         equal_pairs += values[first + i * step] == values[first + (i + 1) * step]
     if n > 2 * _HANDFUL + 1 and not equal_pairs:
-        return False
-    common, lead, others = values[first], 0, 0
+        return math.inf
+    common, lead, others = values[first], 0.0, 0.0
     for i in range(min(n, 2 * _HANDFUL + 1)):  # Boyer and Moore's vote finds a majority.
-        common = common if lead else values[first + i * step]
-        lead += 1 if values[first + i * step] == common else -1
+        value, times = values[first + i * step], counts[first + i] if counts.size else 1.0
+        lead += times if value == common else -times
+        common, lead = (value, -lead) if lead < 0 else (common, lead)
     for i in range(n):
-        others += values[first + i * step] != common
+        others += (values[first + i * step] != common) * (counts[first + i] if counts.size else 1.0)
         if others > _HANDFUL:
             break
-    return is_handful(others, n)
+    return others

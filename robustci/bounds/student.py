@@ -4,8 +4,8 @@ import math
 
 from robustci.runtime.compiling import entry, kernel
 
-#: From this many degrees of freedom on, Hill's transformation is exact to rounding.
-_MANY = 500.0
+#: Below this error, a quantile counts as infinite.
+_LEAST_ERROR = 1e-100
 
 
 @kernel
@@ -15,17 +15,28 @@ def normal_tail(z: float) -> float:
 
 @kernel
 def normal_quantile(alpha: float) -> float:
-    return t_quantile(alpha, 1e15)
+    """What a normal value exceeds with probability `alpha`, which is at most a half.
+
+    It is Abramowitz and Stegun's (1964) 26.2.23, and then two steps of Halley's method.
+    """
+    if not alpha > _LEAST_ERROR:
+        return math.inf
+    r = math.sqrt(-2 * math.log(alpha))
+    z = r - (2.515517 + r * (0.802853 + r * 0.010328)) / (
+        1 + r * (1.432788 + r * (0.189269 + r * 0.001308))
+    )
+    for _ in range(2):
+        step = (normal_tail(z) - alpha) * math.sqrt(2 * math.pi) * math.exp(z * z / 2)
+        z += step / (1 - z * step / 2)
+    return z
 
 
 @kernel
 def t_tail(t: float, freedom: float) -> float:
     """The chance that Student's t exceeds `t`, which is at least 0."""
-    if freedom >= _MANY:  # Hill (1970), Algorithm 395.
-        a = freedom - 0.5
-        y, b = min(a * math.log1p(t * t / freedom), 1e4), 48 * a * a
-        series = y + 3 - (((4 * y + 33) * y + 240) * y + 855) / (10 * (b + 0.8 * y * y + 100))
-        return normal_tail(math.sqrt(y) * (1 + series / b))
+    y = min((freedom - 0.5) * math.log1p(t * t / freedom), 1e4)  # Beyond, the tail is 0.
+    if _hill_error(y, freedom) < 1e-13:
+        return normal_tail(math.sqrt(y) * _hill_factor(y, freedom))
     # Half the incomplete beta function I_x(f/2, 1/2), at x = f / (f + t²).
     half, x = freedom / 2, 1 / (1 + t * t / freedom)
     front = t * _t_density(t, freedom)
@@ -36,14 +47,18 @@ def t_tail(t: float, freedom: float) -> float:
 
 @entry
 def t_quantile(alpha: float, freedom: float) -> float:
-    """What Student's t exceeds with probability `alpha`, by Newton's method in logarithms."""
-    if not alpha > 1e-100:
-        return math.inf
-    root = math.sqrt(-2 * math.log(alpha))
-    # The first guess is from Abramowitz and Stegun (1964), 26.2.22, and Hill's first term.
-    z = max(root - (2.30753 + 0.27061 * root) / (1 + root * (0.99229 + 0.04481 * root)), 1e-3)
-    t = min(math.sqrt(freedom * math.expm1(min(z * z / (freedom - 0.5), 600.0))), 1 / alpha)
-    for _ in range(100):
+    """What Student's t exceeds with probability `alpha`.
+
+    It inverts Hill's series and, unless that is exact, goes on by Newton's method in logarithms.
+    """
+    z = max(normal_quantile(alpha), 1e-300)
+    if z == math.inf:
+        return z
+    y, error = z * z, _hill_error(z * z, freedom)
+    for _ in range(3 if error < 1e-3 else 0):
+        y = (z / _hill_factor(y, freedom)) ** 2
+    t = min(math.sqrt(freedom * math.expm1(min(y / (freedom - 0.5), 600.0))), 1 / alpha)
+    for _ in range(0 if error < 1e-13 or t == 0 else 100):
         tail = t_tail(t, freedom)
         step = math.log(tail / alpha) * tail / (t * _t_density(t, freedom))
         t *= math.exp(min(step, 1.0) if t < 1 else step)
@@ -53,10 +68,23 @@ def t_quantile(alpha: float, freedom: float) -> float:
 
 
 @kernel
+def _hill_factor(y: float, freedom: float) -> float:
+    """With ``y = (f - ½) log(1 + t²/f)``, this times ``√y`` is a normal value (Hill 1970)."""
+    c = 1 / (48 * (freedom - 0.5) ** 2)
+    second = (((4 * y + 33) * y + 240) * y + 855) / 10
+    third = (((((64 * y + 788) * y + 9801) * y + 89775) * y + 543375) * y + 1788885) / 210
+    return 1 + c * (y + 3 - c * (second - c * third))
+
+
+@kernel
+def _hill_error(y: float, freedom: float) -> float:
+    """A little more than the next term of that series."""
+    return (y + 10) ** 7 / (3 * (48 * (freedom - 0.5) ** 2) ** 4)
+
+
+@kernel
 def _t_density(t: float, freedom: float) -> float:
-    scale = -1 / (4 * freedom) - math.log(2) / 2
-    if freedom < _MANY:
-        scale = math.lgamma(freedom / 2 + 0.5) - math.lgamma(freedom / 2) - math.log(freedom) / 2
+    scale = math.lgamma(freedom / 2 + 0.5) - math.lgamma(freedom / 2) - math.log(freedom) / 2
     return math.exp(scale - (freedom + 1) / 2 * math.log1p(t * t / freedom)) / math.sqrt(math.pi)
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from robustci.bounds.moments import MEAN, SIZE
+from robustci.bounds.skew import is_handful
 from robustci.data.samples import Samples
-from robustci.runtime.compiling import Floats, Ints, MatrixOut
+from robustci.runtime.compiling import Bools, Floats, MatrixOut
 
 
 class Aggregates(Samples):
@@ -61,11 +62,5 @@ class Aggregates(Samples):
             return np.rint(np.nan_to_num(self.summary[MEAN]) * self.sizes)
         return None
 
-    def ties(self) -> tuple[Floats, Ints]:
-        others = np.minimum(self.not_zero, 21).astype(np.int64)
-        counts = np.column_stack([others, np.minimum(self.sizes - self.not_zero, 21)]).astype(
-            np.int64
-        )
-        # No NaN equals another.
-        values = np.repeat(np.tile([np.nan, 0.0], len(self)), counts.ravel())
-        return values, np.append(0, np.cumsum(counts.sum(axis=1)))
+    def handfuls(self) -> Bools:
+        return is_handful(self.not_zero, self.sizes)

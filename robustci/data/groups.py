@@ -71,7 +71,7 @@ def encode(values: Any, name: Any = None) -> Groups:
     if type(values).__module__.startswith("polars"):
         codes, labels = _encode_polars(values)
     elif isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
-        categorical = pd.Categorical(values)
+        categorical = getattr(values, "array", values)
         codes, labels = categorical.codes, categorical.categories
     else:
         values = values if type(values).__module__.startswith("pandas") else as_array(values)

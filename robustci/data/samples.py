@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,10 +11,11 @@ import numpy as np
 from robustci.bounds import moments
 from robustci.bounds.moments import MEAN, SD, SIZE, column, rounding_noise
 from robustci.bounds.score import is_proportion
-from robustci.runtime.compiling import Floats, Ints, Matrix, MatrixOut, entry
+from robustci.bounds.skew import find_handfuls
+from robustci.runtime.compiling import Bools, Floats, Ints, Matrix, MatrixOut, entry
 from robustci.runtime.tasks import require_memory
 
-_NO_STARTS = np.empty(0, np.int64)
+_NO_STARTS, _NO_COUNTS = np.empty(0, np.int64), np.empty(0)
 
 
 class Samples:
@@ -76,13 +76,13 @@ class Samples:
         rows = self.rows_of(index)
         return self.values[rows], None if self.counts is None else self.counts[rows]
 
-    def expanded(self, most: float = math.inf) -> Samples:
-        """With each value written out as often as it counts, or at `most` so often."""
+    def expanded(self) -> Samples:
+        """With each value written out as often as it counts."""
         if self.counts is None:
             return self
-        counts = np.minimum(self.counts, most)
-        starts = np.append(0, np.cumsum(counts)).astype(np.int64)[self.starts]
-        return Samples(repeated(self.values, counts), starts)
+        return Samples(
+            repeated(self.values, self.counts), repeated_starts(self.starts, self.counts)
+        )
 
     @property
     def sizes(self) -> Floats:
@@ -155,13 +155,11 @@ class Samples:
             return None
         return self.count(at_high)
 
-    def ties(self) -> tuple[Floats, Ints]:
-        """Enough of the values to show whether all but a handful are equal, and their starts.
-
-        With no starts, the samples are the columns of the flattened values.
-        """
-        rows = self.expanded(most=21)
-        return rows.values.ravel(), _NO_STARTS if rows.starts is None else rows.starts
+    def handfuls(self) -> Bools:
+        """In which samples all but a handful of the values are equal."""
+        starts = _NO_STARTS if self.starts is None else self.starts
+        counts = _NO_COUNTS if self.counts is None else self.counts
+        return find_handfuls(self.summary, self.values.ravel(), starts, counts)
 
     def proportions(self) -> Ints:
         """The samples that hold both 0 and 1, and nothing else."""
@@ -183,6 +181,11 @@ def repeated(values: Floats, counts: Floats) -> Floats:
     remedy = "Any counts will do for quantiles, and for a mean by skew-adjusted, t or hoeffding."
     require_memory(24 * counts.sum(), "Writing out the counted values", remedy)
     return np.repeat(values, counts.astype(np.int64))
+
+
+def repeated_starts(starts: Any, counts: Floats) -> Ints:
+    """Where each sample starts among the `repeated` values."""
+    return np.append(0, np.cumsum(counts)).astype(np.int64)[starts]
 
 
 @functools.lru_cache(maxsize=64)

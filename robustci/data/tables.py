@@ -1,9 +1,7 @@
 """The columns of a pandas, polars or pyarrow table, or of a mapping."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
-
-import numpy as np
 
 from robustci.runtime import checks
 from robustci.runtime.arrays import require_same_index
@@ -68,33 +66,7 @@ def require_column(names: Any, name: Any, role: str) -> None:
         raise ValueError(f"{role} is {name!r}, which is not a column. Choose from {listed(names)}.")
 
 
-class Reasons(dict[Any, str]):
-    """Text for some labels. JSON needs most labels as text, so either form finds an entry."""
-
-    def __init__(self, items: Iterable[tuple[Any, str]] = ()) -> None:
-        super().__init__((as_json(label, key=True), text) for label, text in items)
-
-    def __getitem__(self, label: Any) -> str:
-        return super().__getitem__(as_json(label, key=True))
-
-    def __contains__(self, label: Any) -> bool:
-        return super().__contains__(as_json(label, key=True))
-
-    def get(self, label: Any, default: Any = None) -> Any:
-        return super().get(as_json(label, key=True), default)
-
-
 def listed(labels: Any, most: int = 12) -> str:
     items = labels.tolist() if hasattr(labels, "tolist") else list(labels)
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(repr, items[:most])) + more
-
-
-def as_json(label: Any, key: bool = False) -> Any:
-    """`label` in a form that survives ``to_parquet``, which writes a frame's attrs as JSON."""
-    if isinstance(label, np.number | np.bool_ | np.str_) and not isinstance(label, np.timedelta64):
-        label = label.item()
-    if isinstance(label, tuple):
-        parts = tuple(map(as_json, label))
-        return str(parts) if key else parts
-    return label if label is None or isinstance(label, str | int | float) else str(label)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustci.bounds.jackknife import jackknife_pieces, row_pieces, set_design
+from robustci.data.groups import straddling_row
 from robustci.data.samples import Samples
 from robustci.designs.base import Design
 from robustci.runtime.compiling import Floats, Ints
@@ -35,6 +36,14 @@ class Survey(Design):
         parts = zip(self._arrays()[:3], ("weights", "units", "strata"), strict=True)
         return "rows with " + " and ".join([word for array, word in parts if array is not None])
 
+    @property
+    def whole_strata(self) -> Floats | None:
+        """The strata, if their sizes are fixed. A subpopulation's share of each is random.
+
+        What cannot allow for that ignores the strata, which errs on the wide side.
+        """
+        return self.strata if self.sampled is None else None
+
     def pieces(self, rows: Samples) -> Samples:
         values, starts = rows.segments()
         weights = _NONE if self.weights is None else self.weights
@@ -50,15 +59,12 @@ class Survey(Design):
         return pieces
 
     def resample(self, n: int, count: int, rng: np.random.Generator) -> Sequence[Ints]:
-        if self.sampled is not None:  # How many of a stratum's units are here is itself random.
-            return Survey(self.weights, self.units).resample(n, count, rng)
         order, starts = self._rows_by_unit(n)
-        strata = (
-            np.zeros(starts.size - 1) if self.strata is None else self.strata[order[starts[:-1]]]
-        )
+        fixed = self.whole_strata
+        strata = np.zeros(starts.size - 1) if fixed is None else fixed[order[starts[:-1]]]
         _, first, stratum, sizes = np.unique(strata, True, True, True)
         drawn = first[stratum] + rng.integers(sizes[stratum], size=(count, strata.size))
-        if self.strata is not None:
+        if fixed is not None:
             # Drawing a stratum's k units afresh would lose 1/k of its variance. With one draw
             # taken twice, the variance is 1 + (k - 2)/k² times what it should be.
             drawn[:, first + sizes - 1] = drawn[:, first]
@@ -73,12 +79,21 @@ class Survey(Design):
 
     def of_resample(self, rows: Ints) -> Design:
         """A unit that was drawn twice counts as two."""
-        weights, units, strata, sampled = (a if a is None else a[rows] for a in self._arrays())
+        arrays = self.weights, self.units, self.whole_strata
+        weights, units, strata = (a if a is None else a[rows] for a in arrays)
         if units is not None:
-            units = (
-                np.cumsum((np.diff(units, prepend=-1) != 0) | (np.diff(rows, prepend=0) <= 0)) - 1.0
-            )
-        return Survey(weights, units, strata if sampled is None else None)
+            begins = (np.diff(units, prepend=-1) != 0) | (np.diff(rows, prepend=0) <= 0)
+            units = np.cumsum(begins) - 1.0
+        return Survey(weights, units, strata)
+
+    def followed_by(self, other: Survey) -> Survey:
+        """The design of two samples' rows as one sample, where they have units in common."""
+        parts = ((s.weights, s.units, s.whole_strata) for s in (self, other))
+        weights, units, strata = (
+            None if a is None or b is None else np.append(a, b) for a, b in zip(*parts, strict=True)
+        )
+        nested = strata is not None and straddling_row(units, strata) is None
+        return Survey(weights, units, strata if nested else None)
 
     def blocks(self, n: int, most: int, rng: np.random.Generator) -> Ints:
         if self.units is None:
@@ -90,10 +105,8 @@ class Survey(Design):
         return Survey(*(array if array is None else arrange(array) for array in self._arrays()))
 
     def why_no_spread(self, rows: Samples) -> str:
-        count, within = (
-            int(self.pieces(rows).sizes[0]),
-            " within strata" * (self.strata is not None),
-        )
+        count = int(self.pieces(rows).sizes[0])
+        within = " within strata" * (self.strata is not None)
         if count == 1:
             return "There is one unit, which says nothing of the spread. Gather more units."
         return (
@@ -106,5 +119,5 @@ class Survey(Design):
     def _rows_by_unit(self, n: int) -> tuple[Ints, Ints]:
         """The rows in order of stratum and unit, and where each unit starts among them."""
         units = np.arange(n) if self.units is None else self.units
-        order = np.lexsort([units] if self.strata is None else [units, self.strata])
+        order = np.lexsort([units] if self.whole_strata is None else [units, self.whole_strata])
         return order, np.flatnonzero(np.diff(units[order], prepend=-1, append=-1))

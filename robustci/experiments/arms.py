@@ -19,7 +19,8 @@ from robustci.experiments.adjusting import Adjusted, Columns, adjusted, unadjust
 from robustci.experiments.capping import DailyCaps
 from robustci.experiments.sources import Rows
 from robustci.inference.group_table import Against
-from robustci.inference.sampling import Sampling, observe_groups
+from robustci.inference.observe import observe_groups
+from robustci.inference.sampling import Sampling
 from robustci.methods.observations import Observations
 from robustci.runtime.compiling import Floats, Ints
 from robustci.statistics import Statistic

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from robustci.data.tables import as_json
+from robustci.data.frames import as_json
 from robustci.experiments.split import BAD_SPLIT
 from robustci.runtime.text import aligned, number_format, percent, printable
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from robustci.data.cells import Grid
-from robustci.data.tables import Reasons
+from robustci.data.frames import Reasons
 from robustci.experiments.analysis import Prepared
 from robustci.experiments.arms import Arms
 from robustci.inference.comparison import Looks
 from robustci.inference.group_table import GroupTable
+from robustci.inference.observe import shares_units
 from robustci.inference.plan import Sides, assumptions_for
-from robustci.inference.sampling import shares_units
 from robustci.runtime.compiling import Floats
 from robustci.runtime.random import Seed
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from robustci.assumptions import Facts
-from robustci.bounds.ends import ESTIMATE, HIGH, LOW, settle
+from robustci.bounds.ends import ESTIMATE, HIGH, LOW, as_pvalues, settle
 from robustci.bounds.looks import look_errors, overall_errors
 from robustci.bounds.score import binary_pairs
 from robustci.bounds.student import normal_tail
@@ -149,14 +149,8 @@ class Comparison:
         def pvalues() -> Floats:
             if not self.plan.method.nests:
                 return np.full(self.count, np.nan)
-            above = ends[ESTIMATE] > ratio
-            errors = np.minimum(self.least_errors(ratio, above), 0.5)
-            p = 2 * errors if lower and upper else np.where(above == lower, errors, 1 - errors)
-            # The search and the rounding of the ends must not leave p on the wrong side.
-            level, outside = alpha * (lower + upper), (ends[LOW] > ratio) | (ends[HIGH] < ratio)
-            return np.where(
-                outside, np.minimum(p, level * (1 - 1e-9)), np.maximum(p, level * (1 + 1e-9))
-            )
+            errors = self.least_errors(ratio, ends[ESTIMATE] > ratio)
+            return as_pvalues(errors, ends, float(ratio), alpha, lower, upper)
 
         guarantee = "asymptotic" if ratio else self.guarantee
         return Result(

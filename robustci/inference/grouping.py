@@ -13,9 +13,10 @@ from robustci.data.engines import Engine, Measure, require_present, spread_over
 from robustci.data.groups import Groups, find_groups
 from robustci.data.inputs import Input
 from robustci.data.tables import Table, is_lazy, require_column
+from robustci.inference.observe import observe_groups
 from robustci.inference.plan import assumptions_for
 from robustci.inference.results import duration_of
-from robustci.inference.sampling import Sampling, observe_groups, table_sampling
+from robustci.inference.sampling import Sampling, table_sampling
 from robustci.methods.observations import Observations
 from robustci.runtime import checks
 from robustci.statistics import MEAN, Statistic, as_statistic

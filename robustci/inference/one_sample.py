@@ -8,9 +8,10 @@ from robustci.assumptions import Assume
 from robustci.data.inputs import Input
 from robustci.designs import Survey
 from robustci.inference.estimate import estimate, shared_keys
+from robustci.inference.observe import along_dates, observe
 from robustci.inference.plan import Plan, assumptions_for, plan_for, side_errors
 from robustci.inference.results import as_interval, duration_of
-from robustci.inference.sampling import Sampling, along_dates, observe
+from robustci.inference.sampling import Sampling
 from robustci.interval import Interval
 from robustci.runtime.random import Seed
 from robustci.statistics import STATISTICS, ExpectedShortfall, Statistic

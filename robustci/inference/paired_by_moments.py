@@ -11,7 +11,7 @@ from robustci.bounds.ends import HIGH, LOW
 from robustci.bounds.moments import MEAN, column
 from robustci.bounds.pairs import UNTIED, residuals_vary, shifted_shape
 from robustci.bounds.score import are_binary, score_paired
-from robustci.bounds.skew import find_handfuls, is_handful, least_error
+from robustci.bounds.skew import is_handful, least_error
 from robustci.bounds.student import normal_quantile, normal_tail
 from robustci.designs import PAIRS
 from robustci.inference.paired import Paired
@@ -25,8 +25,7 @@ class PairedByMoments(Paired):
     def ends(self, ratio: bool) -> MatrixOut:
         out, query = super().ends(ratio), self.plan.query
         if is_paired_ratio(self.x, query):
-            y = self.x.columns[1]
-            self.sums, self.handfuls = self.x.pair_sums(), find_handfuls(y.summary, *y.ties())
+            self.sums, self.handfuls = self.x.pair_sums(), self.x.columns[1].handfuls()
         else:
             self.pieces = query.statistic.adjusted(self.x.pieces(query.statistic))
         if (scored := self._scored()) and _set_scores(*scored, self.alphas(), out) == self.count:
@@ -39,8 +38,7 @@ class PairedByMoments(Paired):
             x, y = self.x.columns
             errors = _ratio_errors(self.sums, x.summary, y.summary, self.handfuls, *options)
         else:
-            summary = self.pieces.summary
-            handfuls = find_handfuls(summary, *self.pieces.ties())
+            summary, handfuls = self.pieces.summary, self.pieces.handfuls()
             errors = _mean_errors(summary, float(ratio), handfuls, *options)
             # The interval is stretched to hold the estimate, which may not be the pieces' mean.
             errors[(self.pieces.means > ratio) != above] = 0.5

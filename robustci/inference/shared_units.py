@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robustci.data.groups import straddling_row
 from robustci.data.samples import Samples
-from robustci.designs import Survey
 from robustci.inference.compare import compare, compare_dependent
 from robustci.inference.comparison import Comparison, Looks
 from robustci.inference.estimate import Result
@@ -39,10 +37,8 @@ class SharedUnits(Comparison):
         self.parts[ratio] = [(part, part.ratio() if ratio else part.difference()) for part in parts]
         self.name = max((result.method for _, result in self.parts[ratio]), key=len)
         out = np.hstack([result.ends for _, result in self.parts[ratio]])
-        for j, (_, result) in enumerate(
-            self.parts[ratio]
-        ):  # So that it is still seen as unbounded.
-            if result.unbounded.size:
+        for j, (_, result) in enumerate(self.parts[ratio]):
+            if result.unbounded.size:  # An end that was put at a limit must still count as missing.
                 out[:2, j] = np.where(np.isin(out[:2, j], self.limits(ratio)), np.nan, out[:2, j])
         return out
 
@@ -72,16 +68,7 @@ class SharedUnits(Comparison):
         else:
             columns = [np.append(a[0], b[0]) for a, b in zip(x.columns, y.columns, strict=True)]
             columns.append(np.repeat([1.0, 0.0], [ours.units.size, theirs.units.size]))
-            arrays = zip(vars(ours).values(), vars(theirs).values(), strict=True)
-            weights, ids, strata, _ = (
-                None if a is None or b is None else np.append(a, b) for a, b in arrays
-            )
-            # Strata count only if they are whole, and the same for both samples.
-            partial = ours.sampled is not None or theirs.sampled is not None
-            if strata is not None and (partial or straddling_row(ids, strata) is not None):
-                strata = None
-            design = Survey(weights, ids, strata)
-            both = Observations(tuple(map(Samples.of_vector, columns)), design)
+            both = Observations(tuple(map(Samples.of_vector, columns)), ours.followed_by(theirs))
         plan, query = self.plan, self.plan.query
         method = plan.method if plan.named or query.statistic.smooth else None
         options = plan.assume, method, self.sides, self.looks, self.seed, query.workers

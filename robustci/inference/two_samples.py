@@ -13,6 +13,7 @@ from robustci.data.summary import Summary, as_input
 from robustci.inference.compare import compare, compare_dependent
 from robustci.inference.comparison import Looks
 from robustci.inference.estimate import shared_keys
+from robustci.inference.observe import observe
 from robustci.inference.plan import (
     Sides,
     assumptions_for,
@@ -22,7 +23,7 @@ from robustci.inference.plan import (
     side_errors,
 )
 from robustci.inference.results import as_interval, duration_of
-from robustci.inference.sampling import PER_ROW, Sampling, observe
+from robustci.inference.sampling import PER_ROW, Sampling
 from robustci.inference.shared_units import SharedUnits
 from robustci.interval import Interval
 from robustci.runtime import checks

@@ -11,8 +11,9 @@ from robustci.bounds.ends import ESTIMATE
 from robustci.designs import Design
 from robustci.methods.asymptotic import Asymptotic, is_paired_ratio
 from robustci.methods.observations import Observations, Query
-from robustci.methods.replicates import Budget, MeanLaw, MeanReplicates, Replicates
+from robustci.methods.replicates import Replicates, mean_replicates
 from robustci.methods.resampled import Resampling
+from robustci.methods.statistic_replicates import Budget, StatisticReplicates
 from robustci.resampling.rank import choose_resamples
 from robustci.runtime import checks
 from robustci.runtime.compiling import Floats, MatrixOut
@@ -52,11 +53,8 @@ class Bootstrap(Resampling, Asymptotic):
         return True
 
     def ends(self, x: Floats, query: Query) -> tuple[float, float]:
-        if self.n_resamples is None and not self.studentised:
-            exact = MeanLaw(x, query, self.count(query))
-            if exact.law is not None:
-                return self.interval(exact, query.alpha)
-        replicates = MeanReplicates(x, query, self.count(query), self.studentised)
+        may_convolve = self.n_resamples is None and not self.studentised
+        replicates = mean_replicates(x, query, self.count(query), self.studentised, may_convolve)
         return self.interval(replicates, query.alpha)
 
     def count(self, query: Query) -> int:
@@ -78,9 +76,9 @@ class Bootstrap(Resampling, Asymptotic):
             one = data.take(j)
             options = query._replace(key=one.keys[0]), self.count(query), self.studentised  # type: ignore[index]
             replicates = (
-                MeanReplicates(one.columns[0][0], *options)
+                mean_replicates(one.columns[0][0], *options)
                 if plain
-                else Replicates(one, *options, budget)
+                else StatisticReplicates(one, *options, budget)
             )
             if not np.nanmax(abs(replicates.deviations), initial=0) <= replicates.tie:
                 out[:ESTIMATE, j] = self.interval(replicates, query.alpha)

@@ -47,6 +47,5 @@ class JackknifeBootstrap(Bootstrap):
         )
         rank = mc_rank(normal_tail(quantile * math.sqrt(blocks / freedom)), draws.size)
         low, high = extremes(draws, max(rank, 1))
-        return replicates.at(min(low, -below - max(bias, 0))), replicates.at(
-            max(high, above - min(bias, 0))
-        )
+        low, high = min(low, -below - max(bias, 0)), max(high, above - min(bias, 0))
+        return replicates.at(low), replicates.at(high)

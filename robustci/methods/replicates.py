@@ -1,78 +1,35 @@
-"""A statistic's values on resamples of one sample, drawn as its design says, in bounded memory."""
+"""What a bootstrap interval is made from, and the two fast ways to get it for a mean."""
 
 from __future__ import annotations
 
-import functools
 import math
-import time
-from collections.abc import Iterator, Sequence
-from typing import Any
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from robustci.bounds.moments import SKEWNESS, moments, standardise
+from robustci.bounds.moments import moments, standardise
 from robustci.data.samples import Samples
-from robustci.methods.observations import Observations, Query
+from robustci.methods.observations import Query
 from robustci.resampling.bootstrap import resample, tie_tolerance
-from robustci.resampling.convolution import sum_law
+from robustci.resampling.convolution import SumLaw, sum_law
 from robustci.resampling.rank import extremes, mc_rank
-from robustci.runtime.compiling import Floats, Ints
-from robustci.runtime.random import subkey
-from robustci.runtime.tasks import stop_if_cancelled
-from robustci.statistics import Statistic
-
-#: The values that are resampled at a time, and the blocks that a jackknife leaves out in turn.
-_BATCH, _BLOCKS = 1 << 16, 200
-#: The resamples that give one resample's standard error, for a statistic with no influence values.
-INNER = 25
-#: The seconds that one call may be heading for, and after how many its pace is judged.
-MOST_SECONDS, _TRIAL_SECONDS = 3600, 2
+from robustci.runtime.compiling import Floats
 
 
-class Budget:
-    """Stops a call whose `total` resamples, at their pace so far, would take too long."""
+class Replicates(ABC):
+    """A statistic's values on resamples: ``estimate + scale * deviations``, or NaN if undefined."""
 
-    def __init__(self, total: int, statistic: Statistic) -> None:
-        self.total, self.done, self.statistic = total, 0, statistic
-        self.start = time.perf_counter()
-
-    def spend(self, count: int) -> None:
-        self.done += count
-        elapsed = time.perf_counter() - self.start
-        if elapsed > _TRIAL_SECONDS and (needed := elapsed * self.total / self.done) > MOST_SECONDS:
-            raise ValueError(
-                f"{self.total:,} resamples of the {self.statistic.name} would take about "
-                f"{needed / 3600:.1f} hours, past the limit of one. To make fewer, or to wait for "
-                "them, name their number, as method=robustci.methods.JackknifeBootstrap(199)."
-            )
-
-
-class Replicates:
-    """The draws are ``estimate + scale * deviations``. One that is not defined is NaN.
-
-    If `studentised`, `errors` holds each one's standard error and `error` the sample's own, in
-    units of `scale`. Deviations of at most `tie` are rounding.
-    """
-
-    def __init__(
-        self, data: Observations, query: Query, count: int, studentised: bool, budget: Budget | None
-    ) -> None:
-        data.design = data.design.tuned_to(data.columns)
-        self.data, self.statistic = data, query.statistic
-        self.rng = np.random.default_rng(int(subkey(query.key, 0)))
-        self.estimate, self.scale = float(data.estimates(self.statistic)[0]), 1.0
-        self.columns = [column[0] for column in data.columns]
-        self.deviations, self.errors = np.empty((2, count))
-        done = 0
-        for batch in self._batches(data, count, first=3):
-            part, done = slice(done, done + len(batch)), done + len(batch)
-            self.deviations[part] = values_on(self.statistic, data, batch) - self.estimate
-            if studentised:
-                self.errors[part] = [self._error(data.resampled(rows)) for rows in batch]
-            if budget:
-                budget.spend(len(batch))
-        self.error = self._error(data, 8 * INNER) if studentised else math.nan
-        self.tie = 2.0**-46 * abs(self.estimate)
+    estimate: float
+    scale: float
+    deviations: Floats
+    #: Deviations up to this size are rounding.
+    tie: float
+    #: For a studentised bootstrap, each resample's standard error and the sample's, over `scale`.
+    errors: Floats
+    error: float
+    #: For any statistic but the plain mean, the pieces of its jackknife.
+    jackknife: Samples
 
     def at(self, deviations: Any) -> Any:
         return self.estimate + self.scale * deviations
@@ -89,76 +46,51 @@ class Replicates:
         below = int(np.count_nonzero(draws < -tie) + np.count_nonzero(draws <= tie)) / 2
         return min(max(below, 0.25), draws.size - 0.25) / draws.size
 
-    @functools.cached_property
-    def jackknife(self) -> Samples:
-        """The pieces of its pseudo-values, or else those of leaving out each block of rows."""
-        if self.statistic.smooth:
-            return self.data.pieces(self.statistic)
-        blocks = self.data.design.blocks(self.columns[0].size, _BLOCKS, self.rng)
-        count = int(blocks.max()) + 1
-        if count < 2:
-            return Samples.of_vector(np.zeros(1))
-        sizes, step, values = np.bincount(blocks), max(1, _BATCH // blocks.size), []
-        for size in np.unique(sizes):  # Blocks of one size leave the rows of a matrix.
-            alike = np.flatnonzero(sizes == size)
-            for first in range(0, alike.size, step):
-                stop_if_cancelled()
-                kept = blocks != alike[first : first + step, None]
-                rests = np.broadcast_to(np.arange(blocks.size), kept.shape)[kept]
-                values.append(values_on(self.statistic, self.data, rests.reshape(len(kept), -1)))
-        without = np.concatenate(values)
-        return Samples.of_vector(np.nan_to_num((count - 1) * (self.estimate - without)))
-
+    @abstractmethod
     def acceleration(self) -> float:
-        return self.jackknife.summary[SKEWNESS, 0] / (6 * math.sqrt(self.jackknife.sizes[0]))
-
-    def _batches(
-        self, data: Observations, count: int, first: int = _BATCH
-    ) -> Iterator[Sequence[Ints]]:
-        """They grow from the size `first`, so that a slow statistic is soon seen to be slow."""
-        n, size = int(data.sizes[0]), first
-        while count:
-            stop_if_cancelled()
-            size = min(size, max(1, _BATCH // n), count)
-            yield data.design.resample(n, size, self.rng)
-            count, size = count - size, size * 25
-
-    def _error(self, data: Observations, count: int = INNER) -> float:
-        if self.statistic.smooth:
-            pieces = data.pieces(self.statistic)
-            return pieces.sds[0] / math.sqrt(pieces.sizes[0])
-        inner = [values_on(self.statistic, data, batch) for batch in self._batches(data, count)]
-        return moments(np.concatenate(inner))[1]
+        """Efron's (1987): the skewness of the influence values, over ``6 √n``."""
 
 
-class MeanReplicates(Replicates):
-    """For the mean of independent values `x`, which is many times as fast."""
+class Standardised(NamedTuple):
+    """Independent values, as ``mean + scale * z``."""
 
-    def __init__(self, x: Floats, query: Query, count: int, studentised: bool) -> None:
-        self.z, self.estimate, self.scale = standardise(x)
-        means, squares = resample(
-            self.z, count, query.key, squares=studentised, workers=query.workers
-        )
-        self.deviations, self.tie = means, tie_tolerance(self.estimate, self.scale)
-        if studentised:  # A constant resample has no standard error, however it rounds.
-            variances = squares - means * means
-            self.errors = np.sqrt(np.where(variances > 1e-12 * squares, variances, 0))
-            self.error = math.sqrt(1 - 1 / x.size)
+    z: Floats
+    mean: float
+    scale: float
+
+
+class OfMean(Replicates):
+    """What the two ways share."""
+
+    def __init__(self, sample: Standardised) -> None:
+        self.z, self.estimate, self.scale = sample
+        self.tie = tie_tolerance(self.estimate, self.scale)
 
     def acceleration(self) -> float:
         return moments(self.z)[2] / (6 * math.sqrt(self.z.size))
 
 
-class MeanLaw(MeanReplicates):
-    """What endless resamples of the mean would give. It has no `law` if drawing is faster."""
+class DrawnMeans(OfMean):
+    """The means of `count` resamples."""
 
-    def __init__(self, x: Floats, query: Query, count: int) -> None:
-        self.z, self.estimate, self.scale = standardise(x)
-        self.tie = tie_tolerance(self.estimate, self.scale)
-        # BCa may move an error far into the tail.
-        self.least_error = max(min(query.alpha**2, 1e-4), 1e-10)
-        rounding = self.tie + 2.0**-50 * math.sqrt(x.size)
-        self.law: Any = sum_law(self.z, rounding, self.least_error, count)
+    def __init__(self, sample: Standardised, query: Query, count: int, studentised: bool) -> None:
+        super().__init__(sample)
+        means, squares = resample(
+            self.z, count, query.key, squares=studentised, workers=query.workers
+        )
+        self.deviations = means
+        if studentised:  # A constant resample has no standard error, however it rounds.
+            variances = squares - means * means
+            self.errors = np.sqrt(np.where(variances > 1e-12 * squares, variances, 0))
+            self.error = math.sqrt(1 - 1 / self.z.size)
+
+
+class ConvolvedMeans(OfMean):
+    """What endless resamples would give, from the `law` of their sum, down to `least_error`."""
+
+    def __init__(self, sample: Standardised, law: SumLaw, least_error: float) -> None:
+        super().__init__(sample)
+        self.law, self.least_error = law, least_error
 
     def ends(self, lower_error: float, upper_error: float) -> tuple[float, float]:
         shares = np.clip([lower_error, 1 - upper_error], self.least_error, 1 - self.least_error)
@@ -170,17 +102,14 @@ class MeanLaw(MeanReplicates):
         return (self.law.share_below(-tie) + self.law.share_below(tie)) / 2
 
 
-def values_on(statistic: Statistic, data: Observations, resamples: Any) -> Floats:
-    """The statistic of one sample's rows, for each list of rows in `resamples`."""
-    columns, weights = [column[0] for column in data.columns], data.design.weights
-
-    def value(rows: Ints) -> Any:
-        if weights is None:
-            return statistic.value(*[column[rows] for column in columns])
-        own = weights[rows] / weights[rows].sum(-1, keepdims=True)
-        return statistic.value(*[column[rows] for column in columns], weights=own)
-
-    with np.errstate(all="ignore"):
-        if statistic.vectorised and isinstance(resamples, np.ndarray):
-            return np.asarray(value(resamples), np.float64)
-        return np.array([value(rows) for rows in resamples], np.float64)
+def mean_replicates(
+    x: Floats, query: Query, count: int, studentised: bool, may_convolve: bool = False
+) -> Replicates:
+    """`count` resampled means of `x` or, if that is allowed and faster, their exact law."""
+    sample = Standardised(*standardise(x))
+    if may_convolve:
+        least_error = max(min(query.alpha**2, 1e-4), 1e-10)  # BCa may move far into the tail.
+        rounding = tie_tolerance(sample.mean, sample.scale) + 2.0**-50 * math.sqrt(x.size)
+        if (law := sum_law(sample.z, rounding, least_error, count)) is not None:
+            return ConvolvedMeans(sample, law, least_error)
+    return DrawnMeans(sample, query, count, studentised)

@@ -10,13 +10,13 @@ from robustci.bounds.ends import HIGH, LOW
 from robustci.bounds.fieller import fieller_ends
 from robustci.bounds.moments import FREEDOM, MEAN, SD, SIZE, SKEWNESS
 from robustci.bounds.pairs import PAIRS, UNTIED, shifted_shape
-from robustci.bounds.skew import find_handfuls, is_handful, skew_adjusted_radii
+from robustci.bounds.skew import is_handful, skew_adjusted_radii
 from robustci.bounds.student import t_quantile
 from robustci.data.samples import Samples
 from robustci.designs import Design
 from robustci.methods.asymptotic import Asymptotic
 from robustci.methods.observations import Observations, Query
-from robustci.runtime.compiling import Floats, Ints, Keys, Matrix, MatrixOut, entry, kernel
+from robustci.runtime.compiling import Bools, Floats, Ints, Keys, Matrix, MatrixOut, entry, kernel
 from robustci.statistics import Statistic
 
 
@@ -32,8 +32,7 @@ class Studentised(Asymptotic):
 
     def set_ends(self, samples: Samples, query: Query, keys: Keys | None, out: MatrixOut) -> None:
         options = _quantiles(samples, query), self.uses_skewness, query.every_look
-        values, starts = samples.ties()
-        _set_ends(samples.summary, values, starts, *options, out)
+        _set_ends(samples.summary, samples.handfuls(), *options, out)
 
     def set_ratios(self, data: Observations, which: Ints, query: Query, out: MatrixOut) -> None:
         x, y = data.columns
@@ -61,15 +60,13 @@ _quantile = functools.lru_cache(maxsize=4096)(t_quantile)
 @entry
 def _set_ends(
     summary: Matrix,
-    values: Floats,
-    starts: Ints,
+    handfuls: Bools,
     quantiles: Floats,
     uses_skewness: bool,
     every_look: bool,
     out: MatrixOut,
 ) -> None:
     sizes, means, sds, skews = summary[SIZE], summary[MEAN], summary[SD], summary[SKEWNESS]
-    handfuls = find_handfuls(summary, values, starts)
     lows, highs = out[LOW], out[HIGH]
     for j in range(sizes.size):
         n, skewness = sizes[j], skews[j] * uses_skewness

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robustci.data.tables import as_json
+from robustci.data.frames import as_json
 from robustci.experiments.report import label_of
 from robustci.experiments.result import Experiment
 from robustci.plots.axes import (

@@ -34,8 +34,9 @@ class Quantile(Statistic):
         return min(max(math.ceil(n * self.q), 1), n)
 
     def value(self, x: Any, weights: Any = None) -> Any:
-        if weights is None:
-            return np.partition(x, self.rank(x.shape[-1]) - 1)[..., self.rank(x.shape[-1]) - 1]
+        if weights is None or not np.ptp(weights):  # Equal weights must not round another way.
+            place = self.rank(x.shape[-1]) - 1
+            return np.partition(x, place)[..., place]
         ordered, masses = sort_with(x, weights)
         # A share that falls short of q by the rounding of its sum still reaches it.
         below = (np.cumsum(masses, -1)[..., :-1] < self.q * (1 - 1e-12)).sum(-1, keepdims=True)

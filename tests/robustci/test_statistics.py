@@ -10,7 +10,7 @@ from scipy import stats
 
 import robustci as rci
 from robustci import methods, statistics
-from robustci.methods import replicates
+from robustci.methods import statistic_replicates
 from tests.robustci.cases import AIR, assert_same
 
 RNG = np.random.default_rng(0)
@@ -305,7 +305,7 @@ def test_a_function_gets_copies_of_its_own_type_and_is_vectorised_by_axis():
 def test_a_function_that_would_take_hours_is_refused_unless_the_resamples_are_named(monkeypatch):
     clock = SimpleNamespace(calls=0)
     clock.perf_counter = lambda: 10.0 * clock.calls
-    monkeypatch.setattr(replicates, "time", clock)
+    monkeypatch.setattr(statistic_replicates, "time", clock)
 
     def slow(x):
         clock.calls += 1
