@@ -25,7 +25,8 @@ def subtract_exactly(x: Input, y: Input, nan_policy: str, assume: tuple[Assumpti
 
 def differences(x: Samples, y: Samples) -> Samples:
     """``x - y``, for samples that are laid out alike."""
-    samples = Samples(_subtract(x.values, y.values), x.starts)
+    values = _subtract(x.values.ravel(), y.values.ravel()).reshape(x.values.shape)
+    samples = Samples(values, x.starts) if values.ndim == 1 else Samples.of_rows(values.T)
     if not samples.finite:
         raise ValueError("x - y overflows float64. Pass the values in larger units.")
     samples.ignore_rounding(x, y)

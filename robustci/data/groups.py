@@ -68,7 +68,8 @@ def encode(values: Any, name: Any = None) -> Groups:
     if isinstance(values, list | tuple):  # NumPy would make text of numbers that stand beside it.
         values = pd.Series([None if v is np.ma.masked else v for v in values], dtype=object)
         values = values.infer_objects() if len(set(map(type, values))) == 1 else values
-    if type(values).__module__.startswith("polars"):
+    polars = type(values).__module__.startswith("polars")
+    if polars and not (values.dtype.is_signed_integer() and not values.has_nulls()):
         codes, labels = _encode_polars(values)
     elif isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
         categorical = getattr(values, "array", values)
@@ -123,11 +124,25 @@ def _encode_polars(values: Any) -> tuple[Any, Any]:
     if type(labels) is not type(values):  # Only an Enum lists its own categories.
         if found := _match_few_labels(values):
             return found
+        if values.dtype.to_python() is str:
+            return _encode_text(values)
         labels = values.drop_nulls().unique().sort()
     if len(labels) == 0:
         return np.full(len(values), -1), []
     codes = values.replace_strict(labels, np.arange(len(labels)), default=-1)
     return codes.to_numpy(), labels.to_list()
+
+
+def _encode_text(values: Any) -> tuple[Any, Any]:
+    """Arrow finds the codes several times as fast as polars does."""
+    import polars as pl
+
+    found = (
+        values.cast(pl.String).to_arrow(compat_level=pl.CompatLevel.newest()).dictionary_encode()
+    )
+    labels = pl.Series(found.dictionary, dtype=pl.String)
+    ranks = np.append(labels.arg_sort().to_numpy().argsort(), -1)
+    return ranks[found.indices.fill_null(-1).to_numpy()], labels.sort().to_list()
 
 
 def _match_few_labels(values: Any) -> tuple[Any, Any] | None:

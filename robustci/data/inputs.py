@@ -13,7 +13,7 @@ from robustci.assumptions import Assumption, Bounded, deduce
 from robustci.data.durations import require_no_unit
 from robustci.data.samples import Samples
 from robustci.runtime import checks
-from robustci.runtime.arrays import as_numbers, axes_of, frame_columns, position, snap_to_limits
+from robustci.runtime.arrays import as_numbers, axes_of, frame_names, position, snap_to_limits
 from robustci.runtime.compiling import Floats, Matrix, entry
 from robustci.runtime.labels import labelled_kind
 
@@ -53,10 +53,10 @@ class Input:
         x = self.source
         if self.values.ndim == 0:
             self.values = self.values.reshape(1)
-        elif (columns := frame_columns(x)) is not None:  # They have no index, so pandas stands in.
+        elif (names := frame_names(x)) is not None:  # They have no index, so pandas stands in.
             import pandas as pd
 
-            self.labelled = pd.DataFrame(self.values, columns=[name for name, _ in columns])
+            self.labelled = pd.DataFrame(self.values, columns=names, copy=False)
             self.kind = "DataFrame"
         elif axis == 0 and isinstance(x, tuple | list) and _holds_samples(x):
             raise ValueError(
@@ -159,14 +159,14 @@ def paired_samples(
     """Columns in one layout, checked, and without the rows in which any lacks a value."""
     for other in inputs[1:]:
         require_alike(inputs[0], other, paired=True)
-    if inputs[0].values.ndim == 1 and nan_policy == "raise":
-        return tuple([x.samples(nan_policy, assume) for x in inputs])
-    for x in inputs:
-        x.check(nan_policy, assume)
     if nan_policy == "omit":
+        for x in inputs:
+            x.check(nan_policy, assume)
         return _without_missing(inputs)
-    rows = [x.rows() for x in inputs]
-    return tuple(Samples(x.ravel(), x.shape[1] * np.arange(len(x) + 1)) for x in rows)
+    columns = [x.samples(nan_policy, assume) for x in inputs]
+    if len({column.starts is None for column in columns}) > 1:
+        columns = [Samples(*column.segments()) for column in columns]
+    return tuple(columns)
 
 
 def _without_missing(inputs: Sequence[Input]) -> tuple[Samples, ...]:

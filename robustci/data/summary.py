@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from robustci.assumptions import Assumption, deduce
-from robustci.bounds.moments import KURTOSIS, MEAN, SD, SIZE, SKEWNESS
+from robustci.bounds.moments import FREEDOM, KURTOSIS, MEAN, ROWS, SD, SIZE, SKEWNESS
 from robustci.data.aggregates import Aggregates
 from robustci.data.inputs import Input
 from robustci.data.moments import Moments
 from robustci.data.samples import Samples
 from robustci.runtime.arrays import as_floats, require_same_index
-from robustci.runtime.compiling import Matrix, MatrixOut
+from robustci.runtime.compiling import Matrix, MatrixOut, entry
 from robustci.runtime.labels import attach_labels, labelled_kind
+
+_RULES = (
+    "n must be a whole number of 0 or more",
+    "mean must be finite",
+    "variance must be finite and not negative",
+    "skewness must be finite",
+    "kurtosis must be at least 1 + skewness², so add 3 to an excess kurtosis",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +64,8 @@ class Summary:
     kurtosis: Any = None
 
     def __post_init__(self) -> None:
+        if self.n is None or self.mean is None or self.variance is None:
+            raise ValueError("A Summary needs n, mean and variance. Pass all three.")
         if self.skewness is None and self.kurtosis is not None:
             raise ValueError("A kurtosis is of no use without a skewness. Pass both, or neither.")
         self._table()
@@ -103,51 +115,61 @@ class Summary:
 
     def _like(self) -> Any:
         """The field whose shape and labels the others follow."""
-        fields = (field for field in vars(self).values() if field is not None)
-        return max(
-            fields, key=lambda f: (np.size(f), np.ndim(f), labelled_kind(f.__class__) is not None)
-        )
+        fields = [field for field in vars(self).values() if not isinstance(field, Real | None)]
+        return max(fields, key=_extent, default=self.n)
 
     def _table(self) -> MatrixOut:
         """The fields, checked, as the summary of `Samples`."""
         given = {name: field for name, field in vars(self).items() if field is not None}
         require_same_index(list(given.values()), "the fields")
         try:
-            arrays = [
-                np.broadcast_to(as_floats(f, name)[0], np.shape(self._like()))
-                for name, f in given.items()
-            ]
-        except ValueError as error:
+            fields = np.empty((len(given), *np.shape(self._like())))
+            for row, (name, field) in enumerate(given.items()):
+                fields[row] = field if type(field) in (int, float) else as_floats(field, name)[0]
+        except (ValueError, OverflowError) as error:
             raise ValueError(
                 f"The fields must be numbers, or arrays of one shape. {error}"
             ) from None
-        n, mean, variance, *shape = (array.ravel() for array in arrays)
-        variance = np.where(n > 1, variance, 0)
-        skewness = np.where(variance > 0, shape[0], 0) if shape else 0 * variance
-        kurtosis = np.where(variance > 0, shape[1] if len(shape) > 1 else 3 + 1.5 * skewness**2, 0)
-        rules = {
-            "n must be a whole number of 0 or more": (n >= 0) & (n == np.floor(n)) & (n < 2**53),
-            "mean must be finite": np.isfinite(mean) | (n == 0),
-            "variance must be finite and not negative": (variance >= 0) & (variance < np.inf),
-            "skewness must be finite": np.isfinite(skewness),
-            "kurtosis must be at least 1 + skewness², so add 3 to an excess kurtosis": (
-                variance == 0
-            )
-            | (np.isfinite(kurtosis) & (kurtosis >= (1 + skewness**2) * (1 - 1e-6))),
-        }
-        for rule, holds in rules.items():
-            if not holds.all():
-                where = f" Correct entry {holds.argmin()}." * (holds.size > 1)
-                raise ValueError(f"In a Summary, {rule}.{where}")
-        return np.array(
-            [n, np.where(n > 0, mean, np.nan), np.sqrt(variance), skewness, kurtosis, n - 1]
-        )
+        table, rule, index = _tabulate(fields.reshape(len(given), -1))
+        if rule >= 0:
+            where = f" Correct entry {index}." * (table.shape[1] > 1)
+            raise ValueError(f"In a Summary, {_RULES[rule]}.{where}")
+        return table
 
     def _moments(self) -> Moments:
         n, mean, sd, skewness, kurtosis, _ = self._table()
         scales = sd * np.sqrt(1 - 1 / np.maximum(n, 1))
         products = np.column_stack([n * 0 + 1, n * 0, sd > 0, skewness, kurtosis])
         return Moments(n, np.nan_to_num(mean)[:, None], scales[:, None], products)
+
+
+def _extent(field: Any) -> tuple[int, int, bool]:
+    return np.size(field), np.ndim(field), labelled_kind(field.__class__) is not None
+
+
+@entry
+def _tabulate(fields: Matrix) -> tuple[MatrixOut, int, int]:
+    """From a row for each field: the summary, and the first of the `_RULES` broken, and where."""
+    table = np.zeros((ROWS, fields.shape[1]))
+    for j in range(fields.shape[1]):
+        n, mean, variance = fields[0, j], fields[1, j], fields[2, j] if fields[0, j] > 1 else 0.0
+        skewness = kurtosis = 0.0
+        if variance > 0:
+            skewness = fields[3, j] if len(fields) > 3 else 0.0
+            kurtosis = fields[4, j] if len(fields) > 4 else 3 + 1.5 * skewness**2
+        holds = (
+            0 <= n < 2**53 and n == np.floor(n),
+            math.isfinite(mean) or n == 0,
+            0 <= variance < math.inf,
+            math.isfinite(skewness),
+            variance == 0 or (1 + skewness**2) * (1 - 1e-6) <= kurtosis < math.inf,
+        )
+        for rule in range(len(holds)):
+            if not holds[rule]:
+                return table, rule, j
+        table[SIZE, j], table[MEAN, j], table[FREEDOM, j] = n, mean if n else math.nan, n - 1
+        table[SD, j], table[SKEWNESS, j], table[KURTOSIS, j] = variance**0.5, skewness, kurtosis
+    return table, -1, -1
 
 
 def as_input(x: Any, name: str, axis: int | None, dim: Hashable | None) -> Input:
@@ -158,11 +180,11 @@ def as_input(x: Any, name: str, axis: int | None, dim: Hashable | None) -> Input
 class SummaryInput(Input):
     """A `Summary` as an argument. Its `values` are the means, along an axis of length 1."""
 
-    __slots__ = ("summary",)
+    __slots__ = ("table",)
 
     def __init__(self, summary: Summary, name: str) -> None:
-        like, self.summary = summary._like(), summary
-        means = np.nan_to_num(summary._table()[MEAN]).reshape(np.shape(like))
+        like, self.table = summary._like(), summary._table()
+        means = np.where(self.table[SIZE], self.table[MEAN], 0.0).reshape(np.shape(like))
         if (kind := labelled_kind(like.__class__)) == "DataArray":
             means = like.copy(data=means).expand_dims(" ")
         elif kind == "Series":
@@ -179,8 +201,8 @@ class SummaryInput(Input):
         )
 
     def samples(self, nan_policy: str, assume: tuple[Assumption, ...]) -> Samples:
-        table, facts = self.summary._table(), deduce(assume)
-        if (table[MEAN] < facts.low).any() or (table[MEAN] > facts.high).any():
+        table, facts = self.table, deduce(assume)
+        if assume and ((table[MEAN] < facts.low) | (table[MEAN] > facts.high)).any():
             raise ValueError(
                 f"A mean of {self.name} lies outside the stated limits. Correct one of them."
             )

@@ -138,7 +138,8 @@ def _differences(
         if rule == _SCORE:
             low, high = score_difference((x[0], x[1], y[0], y[1], normal_quantile(alpha)))
         elif rule != _NONE:
-            data, size = (x, y, _at(least, j), _at(most, j), skew, alpha), max(abs(x[1]), abs(y[1]))
+            data = x, y, _at(least, j), _at(most, j), skew, alpha
+            size = max(abs(x[1]), abs(y[1]))
             low = estimate - outward(_radius(data, 1.0, False), size)
             high = estimate + outward(_radius(data, 1.0, True), size)
         out[LOW, j], out[HIGH, j], out[ESTIMATE, j] = low, high, estimate

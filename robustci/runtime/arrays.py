@@ -2,8 +2,9 @@
 
 import datetime
 import decimal
+import functools
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from fractions import Fraction
 from numbers import Real
 from typing import Any, NamedTuple
@@ -19,6 +20,8 @@ _MISSING = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 _DURATION = datetime.timedelta | np.timedelta64
 _SCALAR = Real | np.generic | decimal.Decimal | datetime.timedelta | str | None
 _NANOSECOND = np.timedelta64(1, "ns")
+#: Tells containers apart by their class's attributes, without importing their libraries.
+offers: Callable[[Any, str], bool] = functools.cache(hasattr)
 
 
 class Numbers(NamedTuple):
@@ -34,7 +37,12 @@ def as_numbers(x: Any, name: str = "x") -> Numbers:
     """Real numbers, booleans or durations, from any container. Errors call it `name`."""
     if type(x) is np.ndarray and x.dtype == np.float64:
         return Numbers(x)
-    if (columns := frame_columns(x)) is not None:  # Their own conversion takes dates for numbers.
+    if (names := frame_names(x)) is not None:
+        kinds = set(getattr(x, "dtypes", ()))
+        if kinds and all(kind.is_float() or kind.is_integer() for kind in kinds):
+            return Numbers(x.to_numpy().astype(np.float64, copy=False))
+        # Column by column, since a frame's own conversion takes dates for numbers.
+        columns = zip(names, _columns(x), strict=True)
         parts = [as_numbers(column, f"{name}[{label!r}]") for label, column in columns]
         if len({part.duration for part in parts}) != 1:
             raise ValueError(
@@ -83,15 +91,20 @@ def as_plain_numbers(ends: Any) -> NDArray[np.float64]:
 
 def as_array(x: Any) -> NDArray[Any]:
     """`x` as an array, with NaN, NaT or None wherever it is masked, at any depth."""
-    if hasattr(type(x), "dims"):
+    if offers(type(x), "dims"):
         x = getattr(x, "data", x)
-    if hasattr(type(x), "__dask_graph__"):
+    if offers(type(x), "__dask_graph__"):
         x = x.compute()
-    elif hasattr(type(x), "to_pylist"):
-        x = x.to_pandas(integer_object_nulls=True)
-    elif hasattr(type(x), "__next__") or isinstance(x, type({}.values())):
+    elif offers(type(x), "to_pylist"):  # pyarrow. With nulls, NumPy would make floats of integers.
+        whole = getattr(x, "null_count", None) == 0 and x.type in ("double", "int64", "bool")
+        x = x if whole else x.to_pandas(integer_object_nulls=True)
+    elif offers(type(x), "null_count") and not offers(type(x), "get_columns"):  # A polars Series.
+        x = x.to_numpy()
+    elif offers(type(x), "__next__") or isinstance(x, type({}.values())):
         x = list(x)
     kinds = set(map(type, x)) if isinstance(x, list | tuple | deque) else ()
+    if kinds == {float}:
+        return np.fromiter(x, np.float64, len(x))
     if nested := {kind for kind in kinds if not issubclass(kind, _SCALAR)}:
         x = [as_array(item)[()] if type(item) in nested else item for item in x]
     # NumPy would give plain numbers a duration's unit, and overflow between units.
@@ -103,21 +116,25 @@ def as_array(x: Any) -> NDArray[Any]:
     return array.filled(np.nan if array.dtype.kind == "f" else array.dtype.type("NaT"))
 
 
-def frame_columns(x: Any) -> list[tuple[str, Any]] | None:
-    """The names and columns of a polars or pyarrow table, and None for anything else."""
-    if hasattr(type(x), "column_names"):
-        return list(zip(x.column_names, x.columns, strict=True))
-    return [(column.name, column) for column in x] if hasattr(type(x), "get_columns") else None
+def frame_names(x: Any) -> list[str] | None:
+    """The names of the columns of a polars or pyarrow table, and None for anything else."""
+    if offers(type(x), "column_names"):
+        return x.column_names
+    return x.columns if offers(type(x), "get_columns") else None
+
+
+def _columns(frame: Any) -> list[Any]:
+    return frame.get_columns() if offers(type(frame), "get_columns") else frame.columns
 
 
 def rounding_errors(x: Any, values: NDArray[np.float64]) -> NDArray[np.float64] | None:
     """What each of the `values` of `x` lost as a float, or None if no integer was too large."""
     dtype: Any = getattr(x, "dtype", None)
-    floats = getattr(dtype, "kind", "") == "f" and getattr(dtype, "itemsize", 8) <= 8
-    if floats or not (abs(values) >= 2**53).any():
+    fits = getattr(dtype, "kind", "") in ("b", "f") and getattr(dtype, "itemsize", 8) <= 8
+    if fits or not ((values >= 2**53).any() or (values <= -(2**53)).any()):
         return None
-    if (columns := frame_columns(x)) is not None:
-        errors = [rounding_errors(column, values[:, j]) for j, (_, column) in enumerate(columns)]
+    if frame_names(x) is not None:
+        errors = [rounding_errors(column, values[:, j]) for j, column in enumerate(_columns(x))]
         return np.array([np.zeros(len(values)) if e is None else e for e in errors]).T
     exact = as_array(x)
     if exact.dtype == "m8[ns]":

@@ -361,3 +361,35 @@ def test_values_of_one_sign_give_a_ratio_of_one_sign(sign):
     assert min(sign * end for end in rci.ratio_ci(x, y)) == 0
     assert min(sign * end for end in rci.ratio_ci(x, y, method="t")) < 0
     assert min(sign * end for end in rci.ratio_ci(np.append(x, -sign), y)) < 0
+
+
+@pytest.mark.parametrize("call", [rci.diff_ci, rci.ratio_ci])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"method": "t"}, {"statistic": "gini"}, {"unit": np.arange(90) // 3}, {"planned_n": 90}],
+    ids=str,
+)
+def test_a_paired_interval_at_the_level_of_its_pvalue_just_reaches_the_null(call, options):
+    x, y = Y[:180].reshape(90, 2) ** 1.5 + 1, Y[180:].reshape(90, 2) + 1
+    values = x.copy()
+    ci = call(values, y, paired=True, **options)
+    values[:] = 0  # The p-values are computed later.
+    for j, p in enumerate(ci.pvalue):
+        ends = call(x[:, j], y[:, j], paired=True, confidence_level=1 - p, **options)
+        assert min(abs(end - (call is rci.ratio_ci)) for end in ends) < 1e-6
+
+
+def test_yes_or_no_pairs_get_mcnemars_pvalue():
+    x, y = np.repeat([[1, 0, 1, 0], [0, 1, 1, 0]], [12, 4, 30, 54], axis=1)
+    assert rci.diff_ci(x, y, paired=True).pvalue == pytest.approx(stats.chi2.sf(8**2 / 16, 1))
+
+
+@pytest.mark.parametrize("call", [rci.diff_ci, rci.ratio_ci])
+@pytest.mark.parametrize("orders", ["CC", "CF", "FF"])
+def test_paired_columns_agree_in_every_layout(call, orders):
+    x, y = map(np.asarray, Y.reshape(2, 18, 10), [float] * 2, orders)
+    many = call(x, y, paired=True)
+    each = [call(a, b, paired=True) for a, b in zip(x.T, y.T, strict=True)]
+    np.testing.assert_allclose(
+        [*many, many.pvalue], np.transpose([[*ci, ci.pvalue] for ci in each]), 1e-9
+    )

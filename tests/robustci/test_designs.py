@@ -292,3 +292,9 @@ def test_shared_units_ignore_strata_that_are_partial_or_unlike(missing, other):
     options = {"unit": (units, units), "weights": (1 + units,) * 2, "nan_policy": "omit"}
     assert_same(rci.diff_ci(x, y, strata=strata, **options), rci.diff_ci(x, y, **options))
     assert_same(rci.diff_ci(y, x, strata=strata[::-1], **options), rci.diff_ci(y, x, **options))
+
+
+@pytest.mark.parametrize("counts", [[1, 2, 300, 7], [1, 3, 300, 7], [150, 4, 1, 5], [2, 1, 3, 1]])
+def test_counts_know_when_all_but_a_handful_are_equal(counts):
+    values = [0.0, 90, 0, 2.5]
+    assert_same(rci.mean_ci(values, counts=counts), rci.mean_ci(np.repeat(values, counts)))

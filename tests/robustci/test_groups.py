@@ -164,3 +164,11 @@ def test_comparisons_hold_together_only_if_asked_to():
 def test_bad_tables(data, options, message):
     with pytest.raises(ValueError, match=message):
         rci.group_ci(data, "spend", **options)
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
+def test_many_polars_labels_are_sorted_as_pandas_sorts_them(kind):
+    labels = [*"zéaB", "", "a long label of many bytes", "10", "9", None] * 3
+    table = {"by": labels, "x": np.arange(27.0) ** 2}
+    ours = rci.group_ci(pl.DataFrame(table).cast({"by": kind}), "x", by="by")
+    pd.testing.assert_frame_equal(ours, rci.group_ci(pd.DataFrame(table), "x", by="by"))

@@ -91,3 +91,9 @@ def test_a_difference_of_tied_decimals_keeps_an_end_that_is_exactly_0(method):
             ci = rci.diff_ci(*pair, statistic="median", method=method)
             assert 0 in ci
             assert ci.pvalue > 0.05
+
+
+def test_equal_weights_give_the_unweighted_estimate():
+    x, shares = np.arange(100.0), np.arange(1, 100) / 100
+    weighted = rci.quantile_ci(x, shares, weights=np.full(100, 0.3))
+    np.testing.assert_array_equal(weighted.estimate, np.quantile(x, shares, method="inverted_cdf"))

@@ -268,3 +268,18 @@ def test_a_search_past_the_limit_on_draws_is_refused(shape):
     x = np.random.default_rng(0).random(shape)
     with pytest.raises(ValueError, match="past the limit"):
         rci.ratio_ci(x, x + 1, paired=True, method=rci.methods.Percentile(10**7))
+
+
+def test_a_polars_frame_of_numbers_is_its_columns():
+    frame = pl.DataFrame({"a": [1, 2, None, 7], "b": [0.5, 3, 4, 9]}).cast({"b": pl.Float32})
+    ci = rci.mean_ci(frame, nan_policy="omit")
+    assert ci.estimate.to_dict() == {"a": pytest.approx(10 / 3), "b": 4.125}
+    with pytest.raises(ValueError, match="holds dates"):
+        rci.mean_ci(frame.cast({"a": pl.Date}))
+
+
+@pytest.mark.parametrize("method", ["bca", "bootstrap-t", "multiplier"])
+def test_the_least_floats_are_resampled_as_any_others(method):
+    steps = np.arange(1000) % 3
+    low, high = rci.mean_ci(steps * 5e-324, method=method, rng=0)
+    assert 0 <= low <= 5e-324 <= high <= 1e-323

@@ -9,7 +9,7 @@ import robustci as rci
 from robustci import bounds
 from robustci.bounds.catoni import catoni_sum
 from robustci.bounds.gaffke import gaffke_bound
-from robustci.bounds.powers import fractional_power
+from robustci.bounds.powers import fractional_power, logarithm
 from robustci.bounds.student import t_quantile, t_tail
 from tests.robustci.cases import AIR, assert_same, discrete
 
@@ -221,3 +221,14 @@ def test_catonis_sum_is_the_sum_of_its_terms(order, scale, n_rates):
 def test_a_fractional_power_has_13_digits(exponent):
     x = np.append(np.geomspace(1e-300, 1e300, 999), [0.5**0.5, 1, 2**0.5])
     np.testing.assert_allclose([fractional_power(v, exponent) for v in x], x**exponent, 1e-13)
+
+
+def test_the_logarithm_has_14_digits():
+    x = np.append(np.geomspace(1e-300, 1e300, 998), np.linspace(0.5, 2, 99))
+    np.testing.assert_allclose([logarithm(v) for v in x], np.log(x), 1e-14)
+
+
+def test_t_quantiles_stay_exact_where_the_series_takes_over():
+    freedom, alpha = np.meshgrid(np.geomspace(5, 5000, 60), np.geomspace(1e-99, 0.49, 25))
+    t = np.vectorize(t_quantile)(alpha, freedom)
+    np.testing.assert_allclose(stats.t.sf(t, freedom), alpha, 1e-9)
