@@ -177,14 +177,15 @@ def rows() -> Iterator[Row]:
         yield row("normal", linear_problem("normal", runs // 5 + 4, 700, 24), policy, horizon // 2)
 
     for policy in UNBOUNDED[:3]:  # SciPy draws this law for us too.
-        yield row("gennorm(1.5)", problem("gennorm(1.5)", 200, 5), policy, 2000)
+        for runs, n_arms, horizon in [(200, 5, 2000), (20, 150, 4000)]:
+            yield row("gennorm(1.5)", problem("gennorm(1.5)", runs, n_arms), policy, horizon, 1)
     general, kind = rb.UCB("gaffke", rci.Bounded(0, 1)), "resampled ratings"
     yield row(kind, problem(kind, 6, 5), general, 1500, 1, MEAN_CI)
 
     for runs, n_arms, horizon in [(200, 5, 2000), (300, 7, 30_000), (20, 150, 20_000)]:
         case = problem("normal", runs, n_arms)
         peer = in_jax(case.env.means, horizon)
-        yield row("normal", case, rb.UCB1(1), horizon, 1, "JAX scan and vmap, compiled", peer)
+        yield row("normal", case, rb.UCB1(1), horizon, 2, "JAX scan and vmap, compiled", peer)
     yield from _pymab_rows()
 
 

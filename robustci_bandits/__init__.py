@@ -2,6 +2,7 @@
 
 from robustci_bandits import plots as plots
 from robustci_bandits import theory as theory
+from robustci_bandits.engine.results import log_of as log_of
 from robustci_bandits.environments import papers as papers
 from robustci_bandits.environments.arms import Arms as Arms
 from robustci_bandits.environments.base import Environment as Environment
@@ -50,5 +51,4 @@ from robustci_bandits.policies.tally import count_pending as count_pending
 from robustci_bandits.policies.tally import history as history
 from robustci_bandits.policies.ucb import UCB as UCB
 from robustci_bandits.policies.ucb1 import UCB1 as UCB1
-from robustci_bandits.simulation import log_of as log_of
 from robustci_bandits.simulation import simulate as simulate

@@ -1,40 +1,29 @@
 """Bandit experiments: `simulate`."""
 
 import json
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from numbers import Real
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from robustci.runtime import checks
-from robustci.runtime.arrays import as_array
 from robustci.runtime.checkpoint import Arrays, PathLike, open_checkpoint
 from robustci.runtime.describe import describe, holds_user_code
 from robustci.runtime.random import Seed
 from robustci.runtime.resuming import Part
-from robustci.runtime.tasks import require_memory, run_tasks, thread_count
+from robustci.runtime.tasks import run_tasks, thread_count
 from robustci.runtime.version import __version__
+from robustci_bandits.engine import planning
 from robustci_bandits.engine.decisions import check_floor
 from robustci_bandits.engine.job import Job, Protocol
-from robustci_bandits.engine.step import pool_rows
-from robustci_bandits.engine.tables import require_range
-from robustci_bandits.environments.base import Environment, LawEnvironment
-from robustci_bandits.environments.context import ContextArms
-from robustci_bandits.environments.features import feature_names, with_features
-from robustci_bandits.environments.linear import LinearArms
-from robustci_bandits.policies.base import MAX_ARMS, BasePolicy, check_policy, checked_array
-from robustci_bandits.policies.tally import Counts
+from robustci_bandits.engine.results import Results
+from robustci_bandits.environments.base import Environment
+from robustci_bandits.policies.base import MAX_ARMS, BasePolicy
 
 if TYPE_CHECKING:
-    import pandas as pd
     import xarray as xr
 
 MAX_HORIZON = 10**12
-MAX_TASKS = 1_000_000
 
 
 def simulate(
@@ -112,7 +101,7 @@ def simulate(
         raise TypeError(f"env is a {type(env).__name__}. Pass Arms(...) or another Environment.")
     checks.count("The number of env.names", len(getattr(env, "names", ())), 1, MAX_ARMS)
     progress = progress if progress is None else checks.flag("progress", progress)
-    labelled = _label(policies)
+    labelled = planning.label_policies(policies)
     horizon = checks.count("horizon", horizon, 1, MAX_HORIZON)
     runs = checks.count("runs", (env.runs or 100) if runs is None else runs)
     if env.runs not in (None, runs):
@@ -120,7 +109,7 @@ def simulate(
             f"runs is {runs:,}, but env has one instance for each of {env.runs:,} runs. "
             "Leave runs out, or make the two agree."
         )
-    marks = _marks(record, horizon)
+    marks = planning.marks_for(record, horizon)
     protocol = Protocol(
         checks.count("batch", batch, 1, MAX_HORIZON),
         checks.count("delay", delay, 0, MAX_HORIZON),
@@ -130,25 +119,8 @@ def simulate(
     threads = thread_count(workers)
     at_once = min(threads, runs) if executor is None else 0
     for label, policy in labelled.items():
-        _check_match(env, policy, label, horizon, at_once)
-    require_memory(
-        8.0 * (3 + env.n_features * env.changing) * protocol.ring_length(horizon) * at_once,
-        "The rewards that are on their way",
-        "Pass a shorter batch or delay.",
-    )
-    require_memory(
-        48.0 * len(labelled) * runs * horizon * protocol.log,
-        f"The log of {runs:,} runs",
-        "Ask for fewer runs or rounds, or leave log out.",
-    )
-    require_memory(
-        8.0 * runs * (len(labelled) * (marks.size + env.n_arms) + env.n_arms),
-        f"The result of {runs:,} runs",
-        "Keep fewer rounds with record=, or ask for fewer runs or policies.",
-    )
-    tasks = _tasks(
-        env, list(labelled.values()), horizon, runs, marks.size + 3 * horizon * protocol.log
-    )
+        planning.check_match(env, policy, label, horizon, at_once)
+    planning.require_room(env, len(labelled), marks, runs, protocol, at_once)
 
     settings = {"policies": describe(labelled), "horizon": horizon, "runs": runs}
     settings |= {k: v for k, v in protocol._asdict().items() if v != Protocol._field_defaults[k]}
@@ -158,173 +130,25 @@ def simulate(
         identity["policy order"] = list(labelled)
     saved, seed = open_checkpoint(checkpoint, identity, rng)
 
-    regret = np.empty((len(labelled), runs, marks.size))
-    pulls = np.empty((len(labelled), runs, env.n_arms), np.int64)
-    arm_mean = np.empty((runs, env.n_arms))
-    if isinstance(env, LawEnvironment) and not env.changing:
-        arm_mean[:] = env.mean_over(horizon)
-    decisions = np.empty((len(labelled), runs, horizon * protocol.log, 3))
-
-    def collect(task: tuple[int, range], result: Arrays) -> None:
-        index, rows = task[0], slice(task[1].start, task[1].stop)
-        regret[index, rows], pulls[index, rows] = result["regret"], result["pulls"]
-        if env.changing:
-            arm_mean[rows] = result["arm_mean"]
-        if protocol.log:
-            decisions[index, rows] = result["decisions"]
-
     job = Job(env, tuple(labelled.values()), marks, seed, protocol)
+    results, labels = Results(job, runs), list(labelled)
 
     def parts(task: tuple[int, range], result: Arrays) -> list[Part]:
         custom = holds_user_code([job.policies[task[0]], env.settings()])
-        return [Part(list(labelled)[task[0]], [result[name] for name in sorted(result)], custom)]
+        return [Part(labels[task[0]], [result[name] for name in sorted(result)], custom)]
 
-    options: Any = {"workers": workers, "executor": executor, "checkpoint": saved, "parts": parts}
     run_tasks(
-        job, tasks, collect, progress=progress, title="simulate", cell=itemgetter(0), **options
+        job,
+        planning.tasks_of(job, runs),
+        results.collect,
+        workers=workers,
+        executor=executor,
+        checkpoint=saved,
+        progress=progress,
+        title="simulate",
+        cell=itemgetter(0),
+        parts=parts,
     )
-
-    import xarray as xr
-
-    ds = xr.Dataset(
-        {
-            "regret": (("policy", "run", "t"), regret),
-            "pulls": (("policy", "run", "arm"), pulls),
-            "arm_mean": (("run", "arm"), arm_mean),
-        },
-        {"policy": list(labelled), "run": np.arange(runs), "t": marks, "arm": _labels(env.names)},
-        {
-            "robustci_version": __version__,
-            "seed": seed,
-            "horizon": horizon,
-            "runs": runs,
-            "settings": f'{{"env": {env.description()}, {json.dumps(settings)[1:]}',
-        },
-    )
-    if protocol.log:
-        dims, (choice, probability, reward) = (
-            ("policy", "run", "round"),
-            np.moveaxis(decisions, 3, 0),
-        )
-        ds["choice"] = dims, choice.astype(np.int32)
-        ds["probability"], ds["reward"] = (dims, probability), (dims, reward)
-    if protocol.log and isinstance(env, ContextArms):
-        ds["row"] = dims[1:], np.array([env.rows(seed, run, horizon) for run in range(runs)])
-        ds["context"] = ("example", "feature"), env.contexts.copy()
-        ds.coords["feature"] = _labels(feature_names(env.columns, env.n_features))
-    return ds
-
-
-def log_of(ds: "xr.Dataset", policy: str | None = None, run: int = 0) -> "pd.DataFrame":
-    """One run's decisions from ``simulate(..., log=True)``, as a live agent's `log` gives them.
-
-    `policy` is a label, and may be left out if there is just one. For `ContextArms` it also has
-    each round's ``row``, by its position in ``X``, and a column for each feature.
-
-    Examples
-    --------
-    >>> from robustci_bandits import UCB1, Arms
-    >>> ds = simulate(Arms({"a": [0], "b": [1]}), UCB1(1), 100, runs=1, floor=0.1, log=True, rng=0)
-    >>> log_of(ds).columns.tolist()
-    ['arm', 'probability', 'reward']
-    """
-    import pandas as pd
-
-    if "choice" not in ds:
-        raise ValueError("This simulation kept no decisions. Call simulate with log=True.")
-    labels = ds.policy.values.tolist()
-    label = labels[0] if policy is None and len(labels) == 1 else policy
-    checks.choice("policy", label, labels)
-    one = ds.sel(policy=label, run=checks.count("run", run, 0, int(ds.run.max())))
-    columns = {name: one[name].values for name in ("probability", "reward")}
-    frame = pd.DataFrame({"arm": ds.arm.values[one.choice.values], **columns})
-    if "context" in ds:
-        rows = one["row"].values
-        frame = with_features(frame, ds["context"].values[rows], ds["feature"].values.tolist())
-        frame.insert(3, "row (position)" if "row" in frame else "row", rows)
-    return frame.rename_axis("id")
-
-
-def _label(policies: Any) -> dict[str, BasePolicy]:
-    if isinstance(policies, Mapping):
-        items = [check_policy(policy, f"policies[{key!r}]") for key, policy in policies.items()]
-        labels = [str(key) for key in policies]
-    else:
-        many = isinstance(policies, Iterable) and not isinstance(policies, str)
-        given = policies if many else [policies]
-        items = [check_policy(policy, f"policies[{i}]") for i, policy in enumerate(given)]
-        shared = Counter(type(policy).__name__ for policy in items)
-        labels = [repr(p) if shared[type(p).__name__] > 1 else type(p).__name__ for p in items]
-    if not items:
-        raise ValueError("policies is empty. Pass one policy or more.")
-    label, times = Counter(labels).most_common(1)[0]
-    if times > 1:
-        raise ValueError(f"{times} policies are labelled {label}. Pass a dict of distinct labels.")
-    return dict(zip(labels, items, strict=True))
-
-
-def _labels(names: Sequence[Any]) -> list[Any]:
-    """Arms' names as a coordinate that netCDF can store."""
-    if all(isinstance(name, Real) and not isinstance(name, bool) for name in names):
-        return list(names)
-    text = [str(name) for name in names]
-    return text if len(set(text)) == len(text) else [repr(name) for name in names]
-
-
-def _marks(record: Any, horizon: int) -> Counts:
-    if record is None or isinstance(record, Real):
-        count = min(checks.count("record", 1000 if record is None else record), horizon)
-        require_memory(32.0 * count, f"Keeping {count:,} rounds", "Keep fewer with record=.")
-        return np.linspace(0, horizon, count + 1)[1:].round().astype(np.int64)
-    if isinstance(record, range):
-        require_memory(48.0 * len(record), f"Keeping {len(record):,} rounds", "Keep fewer.")
-    rounds = as_array(record)
-    if rounds.ndim != 1 or rounds.dtype.kind not in "iuf":
-        raise TypeError(f"record is {record!r:.60}. Pass a list of rounds, or their number.")
-    wrong = ~((rounds >= 1) & (rounds <= horizon) & (rounds == np.round(rounds)))
-    if wrong.any():
-        raise ValueError(
-            f"record holds {rounds[wrong][0]}. Pass whole rounds from 1 to {horizon:,}."
-        )
-    return np.union1d(rounds.astype(np.int64), np.array([horizon], np.int64))
-
-
-def _check_match(
-    env: Environment, policy: BasePolicy, label: str, horizon: int, at_once: int
-) -> None:
-    policy = policy.for_arms(env.names)
-    if policy.linear and not env.n_features:
-        raise TypeError(f"{label} needs arms with features. Pass LinearArms or ContextArms.")
-    if isinstance(env, LinearArms) and callable(env.features) and not policy.linear:
-        raise TypeError(f"{label} ignores features, and these arms change. Pass a linear policy.")
-    if isinstance(env, LinearArms) and not env.changing:
-        checked_array(env.features, "features", policy.largest_feature())
-    if isinstance(env, ContextArms) and policy.linear:
-        checked_array(env.contexts, "X", policy.largest_feature())
-    if isinstance(env, LawEnvironment) and not env.changing:
-        lows, highs = env.laws.low + env.offsets, env.laws.high + env.offsets
-        require_range(policy, label, env.names, lows, highs)
-        if check := policy.reward_check():
-            check(np.arange(highs.size) % env.n_arms, highs.ravel())
-    size = env.n_features if policy.linear else env.n_arms
-    if width := policy.variant().history_width(size):
-        require_memory(
-            8.0 * width * pool_rows(horizon) * at_once,
-            f"The history that {label} keeps of {horizon:,} rounds",
-            "Shorten the horizon, or use fewer workers.",
-        )
-
-
-def _tasks(
-    env: Environment, policies: list[BasePolicy], horizon: int, runs: int, marks: int
-) -> list[tuple[int, range]]:
-    """Tasks of a few milliseconds to a few seconds. A checkpoint needs them the same anywhere."""
-    tasks = []
-    for index, policy in enumerate(policies):
-        work = horizon * (env.n_arms + 4) * max(env.n_features, 1)
-        work *= 1 if policy.variant().is_compiled else 256
-        size = max(-(-runs // 32), 2**20 // work)
-        size = max(min(size, 2**28 // work, 2**20 // (marks + env.n_arms)), 1)
-        size = max(size, -(-runs * len(policies) // MAX_TASKS))
-        tasks += [(index, range(run, min(run + size, runs))) for run in range(0, runs, size)]
-    return tasks
+    text = f'{{"env": {env.description()}, {json.dumps(settings)[1:]}'
+    attributes = {"robustci_version": __version__, "seed": seed, "horizon": horizon, "runs": runs}
+    return results.to_dataset(labels, attributes | {"settings": text})

@@ -146,7 +146,7 @@ def run_tasks(
 
 def require_memory(n_bytes: float, what: str, remedy: str) -> None:
     """Refuse at once a request whose output cannot fit in the memory that we may use."""
-    if n_bytes < 1e6:  # Asking would take longer than such a job does.
+    if n_bytes < 1e7:  # Asking would take longer than such a job does.
         return
     import proclimits
     import psutil

@@ -20,6 +20,7 @@ from robustci_bandits.policies.base import BasePolicy
 from robustci_bandits.policies.tally import Tally
 
 _built: dict[Any, Any] = {}
+_INTEGERS = int, np.integer
 
 
 def loop_for(make: Callable[..., Any], policy: BasePolicy, arguments: tuple[Any, ...]) -> Any:
@@ -29,16 +30,24 @@ def loop_for(make: Callable[..., Any], policy: BasePolicy, arguments: tuple[Any,
     if not runs_compiled(policy):
         loop = make(functools.partial(_plain_select, policy), policy.update, by_arm)
         return np.errstate(over="ignore")(loop)  # The random bits wrap on purpose.
-    identity = (make, type(policy), by_arm, *map(type, arguments))
+    skips = isinstance(state, LeaderState)
+    return compile_loop(
+        lambda: make(*(skipping(policy) if skips else (policy.select, policy.update)), by_arm),
+        policy,
+        arguments,
+        f"{make.__name__}_{by_arm:d}",
+    )
+
+
+def compile_loop(make: Callable[[], Any], policy: BasePolicy, arguments: Any, name: str) -> Any:
+    """The loop from `make`, compiled once for each `name`, policy class and argument types."""
+    identity = (name, type(policy), *map(type, arguments))
     if identity not in _built:
-        skips = isinstance(state, LeaderState)
-        loop = make(*(skipping(policy) if skips else (policy.select, policy.update)), by_arm)
-        signature = (type_of_state(policy, state), *map(numba.typeof, arguments[1:]))
+        signature = (type_of_state(policy, arguments[0]), *map(numba.typeof, arguments[1:]))
         # Nothing here allocates. With numba's reference counts, for which it has no public switch,
         # a round takes up to 16 times as long.
-        name = f"_{type(policy).__name__}_{by_arm:d}"
         try:
-            checked = build(loop, signature, name, _nrt=False)
+            checked = build(make(), signature, f"_{type(policy).__name__}_{name}", _nrt=False)
         except (numba.NumbaError, UnsupportedBytecodeError) as error:
             raise not_compilable(policy, error) from None
         _built.setdefault(identity, (checked, checked.get_overload(signature)))
@@ -76,7 +85,7 @@ def bad_choice(policy: BasePolicy, arm: Any, tally: Tally) -> ValueError:
 
 def _plain_select(policy: BasePolicy, state: Any, tally: Tally) -> int:
     arm = policy.select(state, tally)
-    if not (isinstance(arm, int | np.integer) and abs(int(arm)) < 2**63):
+    if not (isinstance(arm, _INTEGERS) and -(2**63) < arm < 2**63):
         raise bad_choice(policy, arm, tally)
     return int(arm)
 

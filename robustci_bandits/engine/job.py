@@ -1,19 +1,20 @@
 """One task of a simulation: some runs of one policy."""
 
 import functools
+import itertools
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from robustci.runtime.checkpoint import Arrays
-from robustci.runtime.populations import as_population
 from robustci.runtime.random import stream
 from robustci.runtime.tasks import stop_if_cancelled
-from robustci_bandits.engine import loops
+from robustci_bandits.engine import lockstep, play
 from robustci_bandits.engine.building import (
     Pace,
     bad_choice,
+    compile_loop,
     interruptible,
     loop_for,
     runs_compiled,
@@ -21,14 +22,16 @@ from robustci_bandits.engine.building import (
 from robustci_bandits.engine.decisions import proposal_for
 from robustci_bandits.engine.leader import leader_state
 from robustci_bandits.engine.pending import new_ledger
+from robustci_bandits.engine.rewards import new_source, refill_by_scipy
 from robustci_bandits.engine.step import Log, new_log, new_tally
-from robustci_bandits.engine.tables import changing_tables, fixed_tables, writable
-from robustci_bandits.environments.base import Environment, LawEnvironment, rows_of
-from robustci_bandits.environments.families import OTHER
-from robustci_bandits.environments.laws import LONGEST_BLOCK, Laws
+from robustci_bandits.engine.tables import changing_tables, fixed_tables
+from robustci_bandits.environments.base import Environment, LawEnvironment
+from robustci_bandits.environments.blocks import Blocks
 from robustci_bandits.policies._each_arm import running
-from robustci_bandits.policies.base import LARGEST, BasePolicy, is_built_in, plays_by_index
+from robustci_bandits.policies._stacks import arrays_of, map_arrays
+from robustci_bandits.policies.base import LARGEST, BasePolicy, is_built_in
 from robustci_bandits.policies.tally import Counts
+from robustci_bandits.policies.upper_bound import plays_by_index
 
 #: A state larger than this is made anew for each run, and not copied.
 _COPIED_BYTES = 2**22
@@ -57,8 +60,16 @@ class Job:
     seed: int
     protocol: Protocol = Protocol()  # noqa: RUF009
 
-    def __call__(self, task: tuple[int, range], log: Log | None = None) -> Arrays:
-        """The task's results. A `log` is left with the last run's latest decisions."""
+    @property
+    def horizon(self) -> int:
+        return int(self.marks[-1])
+
+    @functools.cached_property
+    def _blocks(self) -> Blocks:
+        """What SciPy draws for one task often serves the next too."""
+        return Blocks(cast("LawEnvironment", self.env).laws, self.seed)
+
+    def __call__(self, task: tuple[int, range]) -> Arrays:
         (index, runs), env = task, self.env
         result = {
             "regret": np.empty((len(runs), self.marks.size)),
@@ -67,77 +78,112 @@ class Job:
         if env.changing:
             result["arm_mean"] = np.zeros((len(runs), env.n_arms))
         policy = running(self.policies[index].for_arms(env.names), env.n_arms, env.contextual)
-        horizon = int(self.marks[-1])
+        horizon = self.horizon
         if self.protocol.log:
             result["decisions"] = np.empty((len(runs), horizon, 3))
         late = self.protocol != Protocol() and policy.linear and env.changing
-        log = log or new_log(self.protocol.ring_length(horizon), env.n_features * late)
-        cache: dict[Any, Any] = {}
+        log = new_log(self.protocol.ring_length(horizon), env.n_features * late)
         done = 0
         while done < len(runs):
             rest = {name: array[done:] for name, array in result.items()}
-            done += self._play(policy, runs[done:], rest, log, cache)
+            if self._suits_lockstep(policy, len(runs) - done):
+                done += self._play_together(policy, runs[done:][: lockstep.MOST_RUNS], rest, log)
+            else:
+                done += self._play_in_turn(policy, runs[done:], rest, log)
         return result
 
-    def _play(self, policy: BasePolicy, runs: range, out: Arrays, log: Log, cache: Any) -> int:
+    def _is_by_index(self, policy: BasePolicy) -> bool:
+        """Whether each choice follows from the arms' indexes alone, so that shortcuts apply."""
+        plain = self.protocol == Protocol() and not self.env.changing
+        return plain and plays_by_index(policy) and runs_compiled(policy)
+
+    def _suits_lockstep(self, policy: Any, runs: int) -> bool:
+        env: Any = self.env
+        sizes_suit = env.n_arms <= lockstep.MOST_ARMS and runs >= lockstep.LEAST_RUNS
+        return sizes_suit and self._is_by_index(policy) and not (policy.exceeds or env.changes)
+
+    def _play_together(self, policy: BasePolicy, runs: range, out: Arrays, log: Log) -> int:
+        env, slots = self.env, self.env.n_arms * len(runs)
+        arguments = (
+            policy.init(slots),
+            new_tally(slots, 0, 0),
+            new_source(env, runs, len(runs)),
+            fixed_tables(env, runs),
+            self._progress(runs, out, log, np.empty(0, np.int64)),
+            lockstep.new_choices(env.n_arms, len(runs)),
+        )
+        loop = compile_loop(lambda: lockstep.make_lockstep(policy), policy, (*arguments, 0), "")
+        self._drive(loop, policy, runs, out, *arguments)
+        return len(runs)
+
+    def _play_in_turn(self, policy: BasePolicy, runs: range, out: Arrays, log: Log) -> int:
         """Play as many of `runs` as one state serves, and return their number."""
-        env, horizon = self.env, int(self.marks[-1])
+        env, horizon = self.env, self.horizon
         size = env.n_features if policy.linear else env.n_arms
         state, memory = policy.init(size), np.empty(0, np.int64)
-        feedback = self._feedback(policy, out)
-        if plays_by_index(policy) and runs_compiled(policy) and not (env.changing or feedback):
+        if self._is_by_index(policy):
             state = leader_state(state, size)
-        if policy.is_compiled and (words := _words(state)) <= _COPIED_BYTES / 8:
-            block = np.zeros(words + 8, np.int64)
-            memory = block[-block.ctypes.data % 64 // 8 :][:words]  # Aligned for vector loads.
-            state = _move(state, memory)
+        if policy.is_compiled and (packed := _packed(state)):
+            state, memory = packed
         else:
             runs = runs[:1]
-        tally = new_tally(env.n_arms, policy.history_width(size), horizon, not env.changing)
-        laws = env.laws if isinstance(env, LawEnvironment) else _zeros(env.n_arms)
-        source, arms = _source(laws, runs), fixed_tables(env, runs)
-        cursor = np.array([0, 0, 0, -1, 0, 0, 0], np.int64)
-        records = self.marks.copy(), out["regret"][: len(runs)], out["pulls"], log
-        progress = loops.RunProgress(
-            stream(self.seed), runs.start, cursor, np.zeros(1), *records, memory, memory.copy()
+        arguments = (
+            state,
+            new_tally(env.n_arms, policy.history_width(size), horizon, not env.changing),
+            new_source(env, runs, 1),
+            fixed_tables(env, runs),
+            self._progress(runs, out, log, memory),
+            self._feedback(policy, out),
         )
-        play = loop_for(
-            loops.make_play, policy, (state, tally, source, arms, progress, feedback, 0)
-        )
+        loop = loop_for(play.make_play, policy, (*arguments, 0))
         if policy.is_compiled and not is_built_in(type(policy)):
-            play = functools.partial(interruptible, play)
-        pace = Pace()
-        # Compiled code returns FINISHED, which is 0, or what it needs in order to go on.
-        while status := play(state, tally, source, arms, progress, feedback, pace.rounds):
-            row, t, _, arm, _, law, first = cursor.tolist()
+            loop = functools.partial(interruptible, loop)
+        self._drive(loop, policy, runs, out, *arguments)
+        return len(runs)
+
+    def _drive(
+        self, loop: Any, policy: BasePolicy, runs: range, out: Arrays, *arguments: Any
+    ) -> None:
+        """Call `loop` until it has finished, and give it what it stops for."""
+        state, tally, source, arms, progress, extra = arguments
+        env: Any = self.env
+        pace, horizon = Pace(), self.horizon
+        at_once = tally.pulls.size // env.n_arms
+        while status := loop(state, tally, source, arms, progress, extra, pace.rounds):
+            row, t, _, arm, _, law, n = progress.cursor.tolist()
             stop_if_cancelled()
-            if status == loops.PAUSED:
+            if status == play.PAUSED:
                 pace.adjust()
-            elif status == loops.NEEDS_REWARDS:
-                draws = laws.block(self.seed, runs[row], law, first, cache)
-                source.stock[law, : draws.size] = draws
-                source.window[law] = first, first + draws.size
-            elif status == loops.NEEDS_ROUNDS:
+            elif status == play.NEEDS_REWARDS:
+                in_hand = runs[row - row % at_once :][:at_once]
+                refill_by_scipy(source, self._blocks, in_hand, runs[row], law, n)
+            elif status == play.NEEDS_ROUNDS:
                 rng = env.generator(self.seed, runs[row], t)
                 means, arms = changing_tables(env, policy, runs[row], t, rng)
                 arms = arms._replace(first=row * horizon + t)
                 out["arm_mean"][row] += means[: horizon - t].sum(axis=0) / horizon
-            elif status == loops.BAD_CHOICE:
+            elif status == play.BAD_CHOICE:
                 raise bad_choice(policy, arm, tally)
             else:
                 raise ValueError(
                     f"In run {runs[row]}, arm {env.names[arm]!r} paid a reward that is NaN or "
                     f"larger in size than {LARGEST:g}. Rescale the rewards, or change the law."
                 )
-        return len(runs)
 
-    def _feedback(self, policy: BasePolicy, out: Arrays) -> loops.Feedback | None:
+    def _progress(self, runs: range, out: Arrays, log: Log, memory: Counts) -> play.RunProgress:
+        cursor, totals = np.array([0, 0, 0, -1, 0, 0, 0], np.int64), np.zeros(len(runs))
+        records = self.marks.copy(), out["regret"][: len(runs)], out["pulls"], log
+        return play.RunProgress(
+            stream(self.seed), runs.start, cursor, totals, *records, memory, memory.copy()
+        )
+
+    def _feedback(self, policy: BasePolicy, out: Arrays) -> play.Feedback | None:
         if self.protocol == Protocol():
             return None
         (batch, delay, floor, logged), env = self.protocol, self.env
         # Where each round has its own arms, each decision has its own probabilities.
-        together = 1 if env.changing else min(batch, int(self.marks[-1]))
-        return loops.Feedback(
+        together = 1 if env.changing else min(batch, self.horizon)
+        return play.Feedback(
             batch,
             delay,
             proposal_for(policy, floor, logged),
@@ -149,34 +195,18 @@ class Job:
         )
 
 
-def _zeros(n_arms: int) -> Laws:
-    """Stands in for the laws of an environment that gives its own rewards."""
-    return Laws([(as_population([0.0], "zero"), (1, 1), n_arms)])
+def _packed(state: Any) -> tuple[Any, Counts] | None:
+    """`state` with its arrays in one block, so that a single copy resets it, and that block."""
+    sizes = [-(-array.nbytes // 64) * 64 for array in arrays_of(state)]  # Aligned for vector loads.
+    if sum(sizes) > _COPIED_BYTES:
+        return None
+    block = np.zeros(sum(sizes) // 8 + 8, np.int64)
+    memory = block[-block.ctypes.data % 64 // 8 :][: sum(sizes) // 8]
+    starts = itertools.accumulate(sizes, initial=0)
 
-
-def _source(laws: Laws, runs: range) -> loops.RewardSource:
-    n_arms, width = laws.family.size, LONGEST_BLOCK if OTHER in laws.family else loops.BLOCK
-    tables = writable(laws.family), writable(rows_of(laws.values, runs)), writable(laws.table)
-    return loops.RewardSource(*tables, np.empty((n_arms, width)), np.zeros((n_arms, 2), np.int64))
-
-
-def _words(state: Any) -> int:
-    """The 8-byte words that the arrays of a state take, each rounded up to 64 bytes."""
-    if isinstance(state, tuple):
-        return sum(map(_words, state))
-    return (state.nbytes + 63) // 64 * 8 if isinstance(state, np.ndarray) else 0
-
-
-def _move(state: Any, memory: Counts) -> Any:
-    """`state` with its arrays in `memory`, so that a single copy resets it for a new run."""
-    if isinstance(state, np.ndarray):
-        view = np.ndarray(state.shape, state.dtype, memory)
-        view[...] = state
+    def move(array: Any) -> Any:
+        view = np.ndarray(array.shape, array.dtype, memory, next(starts))
+        view[...] = array
         return view
-    if not isinstance(state, tuple):
-        return state
-    parts = []
-    for part in state:
-        parts.append(_move(part, memory))
-        memory = memory[_words(part) :]
-    return type(state)(*parts) if hasattr(state, "_fields") else tuple(parts)
+
+    return map_arrays(state, move), memory

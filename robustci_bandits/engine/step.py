@@ -84,13 +84,13 @@ def learn(update: Any, state: Any, tally: Tally, log: Log, entry: int, by_arm: b
     arm, reward = max(int(log.arms[entry]), 0), log.rewards[entry]  # max saves a test of the sign.
     if by_arm:
         _grow_history(tally, arm)
-    _count(tally.pulls, tally.means, tally.sums, arm, reward)
+    count(tally.pulls, tally.means, tally.sums, arm, reward)
     key = step_key(tally.key, UPDATES, tally.t)
     update(state, at(tally, tally.t + 1, key, arm, tally.columns, False), arm, reward)
 
 
 @entry_with(forceinline=True)
-def _count(pulls: IntsOut, means: FloatsOut, sums: MatrixOut, arm: int, reward: float) -> None:
+def count(pulls: IntsOut, means: FloatsOut, sums: MatrixOut, arm: int, reward: float) -> None:
     """The sum carries its rounding error (Knuth's two-sum), so it never drifts."""
     before, n = sums[arm, 0], pulls[arm] + 1
     total = before + reward

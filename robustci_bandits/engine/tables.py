@@ -1,15 +1,30 @@
 """From an environment's arms and rounds to the checked tables that the simulator reads."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from robustci.runtime.arrays import as_array, snap_to_limits
-from robustci_bandits.engine.loops import ArmTables
-from robustci_bandits.environments.base import Environment, LawEnvironment, Rounds, rows_of
+from robustci_bandits.environments.base import Environment, LawEnvironment, Rounds
+from robustci_bandits.environments.laws import rows_of
 from robustci_bandits.policies.base import LARGEST, BasePolicy, checked_array
-from robustci_bandits.policies.tally import Reals
+from robustci_bandits.policies.tally import Counts, Mask, Reals
+
+
+class ArmTables(NamedTuple):
+    """The arms on offer. Each table has one row, or one for each run or, if they change, round.
+
+    Arms that change only at some rounds have a column for each arm in each stretch between those.
+    """
+
+    columns: Reals
+    offsets: Reals  # Added to the draws from the arms' laws.
+    gaps: Reals
+    available: Mask
+    changes: Counts  # The rounds at which the second and later stretches start.
+    first: int = -1  # For arms that change: the round of the first row, counted over all runs.
+    drawn: bool = True  # If not, the offsets are the whole rewards.
 
 
 def fixed_tables(env: Environment, runs: range) -> ArmTables:

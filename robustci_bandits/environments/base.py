@@ -11,8 +11,10 @@ import numpy as np
 from robustci.runtime import checks
 from robustci.runtime.describe import describe
 from robustci.runtime.random import Seed, resolve_seed, stream
-from robustci_bandits.environments.laws import Laws
-from robustci_bandits.policies.tally import ROUNDS, Reals
+from robustci_bandits.environments.blocks import Blocks
+from robustci_bandits.environments.families import OTHER, draw
+from robustci_bandits.environments.laws import Laws, rows_of
+from robustci_bandits.policies.tally import REWARDS, ROUNDS, Reals
 
 
 class Rounds(NamedTuple):
@@ -124,12 +126,15 @@ class LawEnvironment(Environment):
         position, seed = self.names.index(arm), resolve_seed(rng)
         size = checks.count("size", size, 0, 10**9)
         run = checks.count("run", run, 0, self.runs - 1 if self.runs else 2**62)
-        rewards, first = np.empty(size), 0
-        while first < size:
-            block = self.laws.block(seed, run, position, first, {})[: size - first]
-            rewards[first : first + block.size] = block
-            first += block.size
-        return rewards + self.offsets[min(run, len(self.offsets) - 1), position]
+        laws, runs = self.laws, range(run, run + 1)
+        if laws.family[position] == OTHER:
+            rewards = Blocks(laws, seed).rewards(run, position, size)
+        else:
+            rewards, law = np.empty(size), rows_of(laws.values, runs)[0, position]
+            key = stream(seed, run, REWARDS, position)
+            with np.errstate(over="ignore"):
+                draw(int(laws.family[position]), law, laws.table, key, 0, rewards)
+        return rewards + rows_of(self.offsets, runs)[0, position]
 
     def description(self) -> str:
         if self.changing or not self._description:  # It costs as much as a small simulation.
@@ -151,8 +156,3 @@ def common_runs(lengths: dict[str, int]) -> int | None:
             f"{name} has {length:,} instances{other}. Give each one instance, or one for each run."
         )
     return next(iter(many.values()), None)
-
-
-def rows_of(table: Reals, runs: range) -> Reals:
-    """The rows for `runs` of a table that has one row, or one for each run."""
-    return table if len(table) == 1 else table[runs.start : runs.stop]

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from robustci.runtime.random import bits
-from robustci_bandits.policies._stacks import layer, size_of, stack, view
-from robustci_bandits.policies.base import BasePolicy, LinearPolicy, is_built_in, require_state
+from robustci_bandits.policies._parameters import require_state
+from robustci_bandits.policies._stacks import arrays_of, layer, stack, view
+from robustci_bandits.policies.base import BasePolicy, LinearPolicy, is_built_in
 from robustci_bandits.policies.tally import Counts, Reals, Tally, compiled, history, inlined
 
 _NO_SCORE = (
@@ -47,7 +48,8 @@ class EachArm(LinearPolicy):
 
     def init(self, n_features: int) -> Models:
         first = self.policy.init(n_features)
-        require_state(size_of(first) * self.n_arms, self, "Pass fewer arms or features.")
+        floats = sum(array.nbytes for array in arrays_of(first)) / 8
+        require_state(floats * self.n_arms, self, "Pass fewer arms or features.")
         if self.policy.is_compiled:
             states = stack(first, self.n_arms)
         else:

@@ -14,20 +14,20 @@ view = kernel_with(**_VIEW)
 
 def stack(state: Any, copies: int) -> Any:
     """That many copies of `state`. They share what is not an array, since it cannot change."""
-    return _each_array(state, lambda array: np.repeat(array[None], copies, axis=0))
+    return map_arrays(state, lambda array: np.repeat(array[None], copies, axis=0))
 
 
-def size_of(state: Any) -> float:
-    """The memory that the arrays of a state take, in floats."""
-    if isinstance(state, tuple):
-        return sum(map(size_of, state))
-    return state.nbytes / 8 if isinstance(state, np.ndarray) else 0
+def arrays_of(state: Any) -> list[Any]:
+    found: list[Any] = []
+    map_arrays(state, found.append)
+    return found
 
 
-def _each_array(state: Any, change: Any) -> Any:
+def map_arrays(state: Any, change: Any) -> Any:
+    """`state`, with ``change(array)`` in place of each of its arrays."""
     if not isinstance(state, tuple):
         return change(state) if isinstance(state, np.ndarray) else state
-    parts = [_each_array(part, change) for part in state]
+    parts = [map_arrays(part, change) for part in state]
     return type(state)(*parts) if hasattr(state, "_fields") else tuple(parts)
 
 
@@ -45,4 +45,4 @@ def _layer_for(states: Any, k: Any) -> Any:
 @compiles_by_type(_layer_for, **_VIEW)
 def layer(states: Any, k: int) -> Any:
     """State `k` of a `stack`, or of a list. It shares their memory."""
-    return states[k] if isinstance(states, list) else _each_array(states, lambda array: array[k])
+    return states[k] if isinstance(states, list) else map_arrays(states, lambda array: array[k])

@@ -13,8 +13,9 @@ import numpy as np
 from robustci.bounds.moments import welford_sums
 from robustci.runtime.compiling import kernel
 from robustci_bandits.policies._forgetting import FORGOTTEN, check_half_life, discount_for, forget
+from robustci_bandits.policies._parameters import short_repr
 from robustci_bandits.policies._schedule import rewards_used
-from robustci_bandits.policies.base import Policy, short_repr
+from robustci_bandits.policies.base import Policy
 from robustci_bandits.policies.tally import Reals, Tally, best, compiled, inlined
 
 #: Four of the five fitted constants: two for the level, the rewards that the pooled variance is

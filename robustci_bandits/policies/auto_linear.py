@@ -8,9 +8,10 @@ import numpy as np
 
 from robustci.runtime.compiling import kernel_with
 from robustci_bandits.policies._each_arm import for_each_arm
+from robustci_bandits.policies._parameters import require_state
 from robustci_bandits.policies._ridge import Fit, add_row, new_fit, once_learnt, predict
 from robustci_bandits.policies._stacks import layer, stack
-from robustci_bandits.policies.base import LinearPolicy, require_state
+from robustci_bandits.policies.base import LinearPolicy
 from robustci_bandits.policies.tally import Reals, Tally, compiled, inlined
 
 #: Chosen on the fitting half of benchmarks/labelled_tables.py. The second is `AutoPolicy`'s too.

@@ -4,23 +4,20 @@ import abc
 import functools
 import inspect
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from robustci.assumptions import Assume, as_tuple, deduce
 from robustci.runtime import checks
 from robustci.runtime.arrays import as_floats, position
 from robustci.runtime.compiling import Floats, entry
 from robustci.runtime.random import Seed
-from robustci.runtime.tasks import require_memory
 from robustci_bandits.policies.tally import (
     Reals,
     Tally,
     best,
     compiled,
-    count_pending,
     draw_arm,
     is_compiled,
 )
@@ -30,7 +27,7 @@ LARGEST = 1e150
 MAX_ARMS = 1_000_000
 MAX_FEATURES = 4_096
 #: Each compiled method that a class did not write, and the method that it follows from.
-_derived: dict[Any, Any] = {}
+derived: dict[Any, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -52,7 +49,7 @@ class BasePolicy(checks.Parameters, abc.ABC):
             fill(state, tally)
             return choose(tally)
 
-        _derive(cls, select, BasePolicy.select, fill)
+        derive(cls, select, BasePolicy.select, fill)
 
     @abc.abstractmethod
     def init(self, size: int, /) -> Any:
@@ -110,13 +107,13 @@ class BasePolicy(checks.Parameters, abc.ABC):
         return is_compiled(self.select) and is_compiled(self.update)
 
 
-def _derive(cls: type, method: Any, plain: Any, *sources: Any) -> None:
+def derive(cls: type, method: Any, plain: Any, *sources: Any) -> None:
     """Unless `cls` writes its own, give it `method` if the `sources` are compiled, else `plain`."""
     inherited = getattr(cls, method.__name__)
-    if (inherited is plain or inherited in _derived) and all(map(is_compiled, sources)):
-        _derived[method] = sources[0]
+    if (inherited is plain or inherited in derived) and all(map(is_compiled, sources)):
+        derived[method] = sources[0]
         setattr(cls, method.__name__, staticmethod(compiled(method)))
-    elif inherited in _derived:
+    elif inherited in derived:
         setattr(cls, method.__name__, plain)
 
 
@@ -219,62 +216,10 @@ class LinearPolicy(BasePolicy):
         return new_agent(self, arms, n_features, rng, floor, store, name)
 
 
-@dataclass(frozen=True)
-class UpperBoundPolicy(Policy):
-    """An index policy whose index follows from the arm's mean and pulls, and a `level`.
-
-    The index must not fall as the level rises, nor the level as ``t`` does. The simulator can then
-    tell when a leader is safe, and skip the other arms.
-    """
-
-    deterministic: ClassVar[bool] = True
-    #: For an index that is expensive: a compiled ``exceeds(state, tally, arm, level, value)``,
-    #: which is true only if the index is above `value`, and is faster than computing it.
-    exceeds: ClassVar[Any] = None
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        level: Any = cls.level
-        index: Any = cls.index
-
-        def scores(state: Any, tally: Tally) -> None:
-            now = level(tally.t)
-            for arm in range(tally.scores.size):
-                tally.scores[arm] = index(state, tally, arm, now)
-            count_pending(tally, tally.means)
-
-        _derive(cls, scores, UpperBoundPolicy.scores, index, level)
-        super().__init_subclass__(**options)
-
-    @abc.abstractmethod
-    def level(self, t: int, /) -> float:
-        """What the indexes of all arms share after `t` rewards."""
-
-    @abc.abstractmethod
-    def index(self, state: Any, tally: Tally, arm: int, level: float, /) -> float:
-        """The upper bound on the arm's mean."""
-
-    def scores(self, state: Any, tally: Tally, /) -> Any:
-        level = self.level(tally.t)
-        tally.scores[:] = [self.index(state, tally, arm, level) for arm in range(tally.scores.size)]
-        count_pending(tally, tally.means)
-
-
-def plays_by_index(policy: BasePolicy) -> bool:
-    """Whether it is a compiled `UpperBoundPolicy` that overrides neither `scores` nor `select`."""
-    return _derived.get(policy.select) in _derived
-
-
 @functools.singledispatch
 def new_agent(policy: Any, *arguments: Any) -> Any:
     """What `start` returns. Agents are built on policies, so they register themselves here."""
     raise NotImplementedError
-
-
-def short_repr(policy: Any) -> str:
-    """A ``__repr__`` that leaves out the options that are None. It labels a policy's results."""
-    given = ((field.name, getattr(policy, field.name)) for field in fields(policy))
-    shown = ", ".join(f"{name}={value!r}" for name, value in given if value is not None)
-    return f"{type(policy).__qualname__}({shown})"
 
 
 def is_built_in(kind: type) -> bool:
@@ -298,18 +243,6 @@ def check_policy(policy: Any, name: str = "policy") -> BasePolicy:
             "your own subclass of Policy."
         )
     return policy
-
-
-def require_state(floats: float, policy: BasePolicy, remedy: str) -> None:
-    """Refuse a state of that many floats if memory cannot hold it."""
-    if floats > 2**22:
-        require_memory(8.0 * floats, f"The state of {type(policy).__name__}", remedy)
-
-
-def stated_range(assume: Assume) -> tuple[float, float]:
-    """The rewards that `assume` allows."""
-    facts = deduce(as_tuple(assume))
-    return max(facts.low, -LARGEST), min(facts.high, LARGEST)
 
 
 def checked_array(x: Any, name: str, largest: float = LARGEST) -> Reals:

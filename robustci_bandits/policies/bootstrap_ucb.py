@@ -11,8 +11,9 @@ from robustci.resampling.rank import mc_rank
 from robustci.runtime import checks
 from robustci.runtime.compiling import kernel_with
 from robustci.runtime.random import bits
+from robustci_bandits.policies._parameters import require_state
 from robustci_bandits.policies._quantile import MAX_RESAMPLES, kth_largest
-from robustci_bandits.policies.base import Policy, require_state
+from robustci_bandits.policies.base import Policy
 from robustci_bandits.policies.tally import Reals, Tally, compiled, count_pending, history, inlined
 
 

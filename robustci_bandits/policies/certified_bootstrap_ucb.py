@@ -12,7 +12,8 @@ from robustci.bounds.concentration import hoeffding_radius
 from robustci.bounds.corrected import chernoff_quantile, mean_weight_radius, relaxed_quantile
 from robustci.bounds.subweibull import subweibull_radius
 from robustci.runtime import checks
-from robustci_bandits.policies.base import Policy, stated_range
+from robustci_bandits.policies._parameters import stated_range
+from robustci_bandits.policies.base import Policy
 from robustci_bandits.policies.tally import Counts, Reals, Tally, compiled, count_pending, history
 
 #: The sample sizes at which the sub-Weibull bound is computed: 1 to 16, then 8 to an octave.

@@ -8,7 +8,8 @@ import numpy as np
 
 from robustci.runtime import checks
 from robustci_bandits.policies._forgetting import FORGOTTEN, check_half_life, discount_for, forget
-from robustci_bandits.policies.base import Policy, short_repr
+from robustci_bandits.policies._parameters import short_repr
+from robustci_bandits.policies.base import Policy
 from robustci_bandits.policies.draws import normal
 from robustci_bandits.policies.tally import Reals, Tally, compiled
 

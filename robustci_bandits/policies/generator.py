@@ -4,7 +4,10 @@ It is ``np.random.default_rng(key)``, which spends most of a round on mixing the
 Here that mixing, O'Neill's (2015) ``seed_seq_fe``, is compiled.
 """
 
+from typing import Annotated
+
 import numpy as np
+from numba import types
 from numpy.random.bit_generator import ISpawnableSeedSequence
 from numpy.typing import NDArray
 
@@ -22,7 +25,9 @@ class _Seed(ISpawnableSeedSequence):
         self.key = key
 
     def generate_state(self, n_words: int, dtype: object = None) -> NDArray[np.uint64]:
-        return _four_words(self.key)
+        words = np.empty(4, np.uint64)
+        _mix(self.key, words)
+        return words
 
     def spawn(self, n_children: int) -> list[np.random.SeedSequence]:  # type: ignore[override]
         return (
@@ -31,7 +36,7 @@ class _Seed(ISpawnableSeedSequence):
 
 
 @entry
-def _four_words(key: Key) -> NDArray[np.uint64]:
+def _mix(key: Key, words: Annotated[NDArray[np.uint64], types.uint64[::1]]) -> None:
     pool, factor = np.zeros(4, np.int64), 0x43B0D7E5
     pool[0], pool[1] = key & np.uint64(_LOW), key >> np.uint64(32)
     for i in range(4):
@@ -42,11 +47,10 @@ def _four_words(key: Key) -> NDArray[np.uint64]:
                 hashed, factor = _hash(pool[source], factor, 0x931E8875)
                 mixed = (0xCA01F9DD * int(pool[target]) - 0x4973F715 * hashed) & _LOW
                 pool[target] = mixed ^ (mixed >> 16)
-    words, factor = np.zeros(4, np.uint64), 0x8B51F9DD
+    words[:], factor = 0, 0x8B51F9DD
     for i in range(8):
         hashed, factor = _hash(pool[i % 4], factor, 0x58F38DED)
         words[i // 2] |= np.uint64(hashed) << np.uint64(32 * (i % 2))
-    return words
 
 
 @kernel

@@ -16,6 +16,8 @@ from robustci_bandits.policies.tally import Counts, Reals, Tally, compiled, hist
 
 #: The longest history that is always resampled value by value.
 SHORT = 32
+#: The most values, zeros and ones included, that are listed before they are resampled.
+_LISTED = 2**12
 
 
 class GiroState(NamedTuple):
@@ -25,6 +27,7 @@ class GiroState(NamedTuple):
     fractional: Counts  # Rewards other than 0 and 1.
     central: Reals  # The sums of the rewards' squared and cubed deviations.
     law: Reals  # The mean, standard deviation and skewness of a resample's mean, on that scale.
+    padded: Reals  # Scratch.
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,8 @@ class Giro(Policy):
     def init(self, n_arms: int) -> GiroState:
         moments = np.zeros((n_arms, 2)), np.zeros((n_arms, 3))
         scale = np.array([0.0, 1.0, 0.0])
-        return GiroState(self.a, self.exact, scale, np.zeros(n_arms, np.int64), *moments)
+        padded = np.zeros(_LISTED if self.exact else min((2 * self.a + 1) * SHORT, _LISTED))
+        return GiroState(self.a, self.exact, scale, np.zeros(n_arms, np.int64), *moments, padded)
 
     @staticmethod
     @compiled
@@ -84,7 +88,7 @@ class Giro(Policy):
             elif state.fractional[arm] == 0 and not moved:
                 draw = binomial(tally.key, arm, float(size), mean) / size
             elif n <= SHORT or state.exact:
-                draw = _resample(history(tally, arm), state.a, low, width, bits(tally.key, arm))
+                draw = _resample(history(tally, arm), state, bits(tally.key, arm))
             else:
                 draw = mean + state.law[arm, 1] * _skewed(tally.key, arm, state.law[arm, 2])
             tally.scores[arm] = low + width * draw
@@ -136,27 +140,29 @@ def _find_law(state: GiroState, arm: int, n: float, mean: float) -> None:
 
 
 @kernel_with(forceinline=False)
-def _resample(rewards: Reals, a: int, low: float, width: float, key: np.uint64) -> float:
-    n, total, scale = len(rewards), 0.0, (low, 1 / width)
-    size = (2 * a + 1) * n
-    if size > 2**12:
+def _resample(rewards: Reals, state: GiroState, key: np.uint64) -> float:
+    """The mean of a resample of the padded history."""
+    size, total, padded = (2 * state.a + 1) * len(rewards), 0.0, state.padded
+    if size > _LISTED:
         for i in range(size):
-            total += _padded(rewards, a, scale, below(key, i, size))
+            total += _padded(rewards, state, below(key, i, size))
         return total / size
+    for i in range(size):  # Listing the values first spares each pick its mispredicted branches.
+        padded[i] = _padded(rewards, state, i)
+    length, half = np.uint64(size), np.uint64(32)
     for i in range((size + 1) // 2):  # 32 random bits are enough for each pick.
         word = bits(key, i)
-        first, second = np.int64(word >> np.uint64(32)), np.int64(word & np.uint64(2**32 - 1))
-        pair = _padded(rewards, a, scale, second * size >> 32) * (2 * i + 1 < size)
-        total += _padded(rewards, a, scale, first * size >> 32) + pair
+        first, second = (word >> half) * length >> half, (word << half >> half) * length >> half
+        total += padded[first] + padded[second] * (2 * i + 1 < size)
     return total / size
 
 
 @inlined
-def _padded(rewards: Reals, a: int, scale: tuple[float, float], pick: int | np.int64) -> float:
-    """The rewards, then zeros, then ones. A branch would be mispredicted half the time."""
-    n = len(rewards)
-    reward = (rewards[np.uint64(min(pick, n - 1)), 0] - scale[0]) * scale[1]
-    return reward * (pick < n) + (pick >= (a + 1) * n)
+def _padded(rewards: Reals, state: GiroState, i: int) -> float:
+    """Value `i` of the rewards, then the zeros, then the ones."""
+    if i < len(rewards):
+        return (rewards[i, 0] - state.scale[0]) * (1 / state.scale[1])
+    return 1.0 if i >= (state.a + 1) * len(rewards) else 0.0
 
 
 @inlined

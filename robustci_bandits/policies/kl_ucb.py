@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustci.runtime.compiling import kernel
-from robustci_bandits.policies.base import UpperBoundPolicy
 from robustci_bandits.policies.tally import Reals, Tally, compiled
+from robustci_bandits.policies.upper_bound import UpperBoundPolicy
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robustci_bandits.policies.base import Policy
-from robustci_bandits.policies.tally import Counts, Tally, compiled, history, inlined
+from robustci_bandits.policies.tally import Counts, Tally, compiled, history, inlined, unsigned
 
 _ROUND, _WAITING, _LEADER = range(3)
 #: Scores above every mean: a duel's winner goes first, and then the leader.
@@ -89,7 +89,7 @@ def _duel(state: LBSDAState, tally: Tally) -> None:
     for arm in range(state.due.size):
         n, latest, error = tally.pulls[arm], tally.sums[leader, 0], tally.sums[leader, 1]
         if n < len(sums):
-            before = np.uint64(len(sums) - 1 - n)
+            before = unsigned(len(sums) - 1 - n)
             latest, error = latest - sums[before, 0], error - sums[before, 1]
         own = tally.sums[arm, 0] + tally.sums[arm, 1]
         won = (own >= latest + error) & (n > 0) & (arm != leader)

@@ -10,9 +10,9 @@ from robustci.resampling.rank import mc_rank
 from robustci.runtime import checks
 from robustci.runtime.compiling import kernel, kernel_with
 from robustci.runtime.random import below, bits, uniform
+from robustci_bandits.policies._parameters import require_state
 from robustci_bandits.policies._quantile import MAX_RESAMPLES, kth_largest
 from robustci_bandits.policies._ridge import RidgePolicy, learn, project, upper_bounds
-from robustci_bandits.policies.base import require_state
 from robustci_bandits.policies.oful import OFUL, OFULState, oful_radius
 from robustci_bandits.policies.tally import Reals, Tally, compiled
 

@@ -10,13 +10,24 @@ from numba import types
 from numpy.typing import NDArray
 
 from robustci.runtime.arrays import as_floats
-from robustci.runtime.compiling import Floats, Function, Ints, Key, Keys, entry_with, kernel_with
+from robustci.runtime.compiling import (
+    Floats,
+    FloatsOut,
+    Function,
+    Ints,
+    Key,
+    Keys,
+    compiles_to,
+    entry_with,
+    kernel_with,
+)
 from robustci.runtime.random import uniform
 from robustci_bandits.policies.generator import generator_of
 
 Reals: TypeAlias = NDArray[np.float64]
 Counts: TypeAlias = NDArray[np.int64]
 Mask = Annotated[NDArray[np.bool_], types.boolean[::1]]
+_Strided = Annotated[Reals, types.Array(types.float64, 1, "A", readonly=True)]
 
 #: The streams under a run's key.
 TIES, SELECTIONS, UPDATES, REWARDS, ROUNDS, PROPOSALS, ASSIGNMENTS = range(7)
@@ -34,6 +45,12 @@ def compiled(function: Function) -> Function:
     """Mark a static method of a policy as compiled by numba. It must not allocate arrays."""
     _compiled.add(function)
     return inlined(function)
+
+
+@compiles_to(lambda position: np.uint64(position), forceinline=True)
+def unsigned(position: Any) -> int:
+    """`position`, with a type that spares compiled code the test for a negative index."""
+    return position
 
 
 def is_compiled(function: Callable[..., Any]) -> bool:
@@ -101,7 +118,7 @@ class Tally(NamedTuple):
         """For a policy in plain Python: the available arm with the highest of `scores`."""
         plain = type(scores) is np.ndarray and scores.dtype.kind == "f"
         self.scores[:] = scores if plain else as_floats(scores, "scores")[0]
-        return _best(self.key, self.scores, self.pulls, self.pending, self.available, self.priority)
+        return best(self)
 
 
 @kernel_with(forceinline=True, _nrt=True)  # numba lets no other function return a view.
@@ -119,24 +136,35 @@ def count_pending(tally: Tally, centres: Reals) -> None:
 
     That is about what it will be once the awaited rewards have come, if they bring no news. So a
     batch is spread over the arms as it would be one round at a time (Desautels, Krause and Burdick
-    2014).
+    2014). `centres` is an array of float64.
     """
-    for arm in range(tally.scores.size if tally.waiting else 0):
-        n, bonus = tally.pulls[arm], tally.scores[arm] - centres[arm]
-        if tally.pending[arm] and 0 < bonus < math.inf:
-            tally.scores[arm] = centres[arm] + bonus * math.sqrt(n / (n + tally.pending[arm]))
+    if tally.waiting:
+        _count_pending(tally.scores, centres, tally.pulls, tally.pending)
+
+
+@entry_with(forceinline=True)
+def _count_pending(scores: FloatsOut, centres: _Strided, pulls: Ints, pending: Ints) -> None:
+    for arm in range(scores.size):
+        n, bonus = pulls[arm], scores[arm] - centres[arm]
+        if pending[arm] and 0 < bonus < math.inf:
+            scores[arm] = centres[arm] + bonus * math.sqrt(n / (n + pending[arm]))
 
 
 @inlined
 def draw_arm(tally: Tally) -> int:
     """Rescale ``tally.scores`` to probabilities of the available arms, and draw from just those."""
-    chances, total = tally.scores, 0.0
+    return _draw_arm(tally.key, tally.scores, tally.available)
+
+
+@entry_with(forceinline=True)
+def _draw_arm(key: Key, chances: FloatsOut, available: Mask) -> int:
+    total = 0.0
     for arm in range(chances.size):
-        chances[arm] = chances[arm] if tally.available[arm] else 0.0
+        chances[arm] = chances[arm] if available[arm] else 0.0
         total += chances[arm] if chances[arm] >= 0 else math.nan
     if not 0 < total < math.inf:
         raise ValueError("Give the available arms finite probabilities, from 0 up and not all 0.")
-    rest, choice = uniform(tally.key, _OWN_DRAW), 0
+    rest, choice = uniform(key, _OWN_DRAW), 0
     for arm in range(chances.size):
         chances[arm] /= total
         if rest >= 0 and chances[arm] > 0:
@@ -150,8 +178,9 @@ def best(tally: Tally) -> int:
 
     Ties go by an order drawn once for each run. Among infinite scores the least tried goes first.
     """
-    counts = tally.pulls, tally.pending
-    return _best(tally.key, tally.scores, *counts, tally.available, tally.priority)
+    return _best(
+        tally.key, tally.scores, tally.pulls, tally.pending, tally.available, tally.priority
+    )
 
 
 @inlined

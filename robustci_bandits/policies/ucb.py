@@ -12,8 +12,9 @@ from robustci.assumptions import Assume, as_tuple
 from robustci.inference.plan import make_plan
 from robustci.methods import Method
 from robustci.resampling.rank import DEFAULT_RESAMPLES
+from robustci_bandits.policies._parameters import stated_range
 from robustci_bandits.policies._schedule import next_power_of_two, rewards_used
-from robustci_bandits.policies.base import Policy, stated_range
+from robustci_bandits.policies.base import Policy
 from robustci_bandits.policies.tally import Reals, Tally, count_pending, history
 
 #: The strictest level that every method accepts, as the error of one side.

@@ -8,8 +8,8 @@ import numpy as np
 
 from robustci.bounds.concentration import subgaussian_radius
 from robustci.runtime import checks
-from robustci_bandits.policies.base import UpperBoundPolicy
 from robustci_bandits.policies.tally import Reals, Tally, compiled
+from robustci_bandits.policies.upper_bound import UpperBoundPolicy
 
 
 class UCB1State(NamedTuple):

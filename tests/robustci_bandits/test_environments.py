@@ -118,6 +118,30 @@ def test_the_simulator_pays_the_rewards_of_mixed_laws_in_order():
     assert rb.simulate(env, rb.UCB1(1), 9000, 1, rng=0).pulls.values.ravel().tolist() == list(pulls)
 
 
+@pytest.mark.parametrize("rows", [1, 300])
+def test_cells_that_scipy_draws_together_are_paid_their_own_rewards(rows):
+    locs = np.random.default_rng(0).random((rows, 4))
+    env = rb.Arms(stats.gennorm(4, locs))
+    ds = rb.simulate(env, rb.UCB1(1), 2600, 300, rng=0, log=True, record=1)
+    noise = []
+    for run in (0, 7, 8, 255, 256, 299):
+        for arm, paid in rb.log_of(ds, run=run).groupby("arm").reward:
+            np.testing.assert_array_equal(paid, env.rewards(arm, paid.size, run=run, rng=0))
+            noise += list(paid - locs[run % rows, arm])
+    assert np.unique(np.round(noise, 13)).size == len(noise)
+    assert stats.kstest(noise, stats.gennorm(4).cdf).pvalue > 0.001
+
+
+def test_after_a_change_of_laws_policies_still_get_the_same_reward_for_each_pull():
+    env = rb.Arms.piecewise({0: [[0], [0]], 5000: stats.gennorm(4, [0, 0.1])})
+    ds = rb.simulate(env, [rb.UCB1(1), rb.UCB1(2)], 9000, 1, rng=0, log=True)
+    first, second = (rb.log_of(ds, p).query("arm == 1").reward.values for p in ds.policy.values)
+    first, second = first[: second.size], second[: first.size]
+    both = (first != 0) & (second != 0)
+    assert both.sum() > 1000
+    np.testing.assert_array_equal(first[both], second[both])
+
+
 def test_data_are_copied_and_resampled_evenly():
     data = np.arange(7.0)
     env = rb.Arms({"a": [100], "b": data})

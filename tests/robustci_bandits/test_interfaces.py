@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import robustci_bandits as rb
+from robustci_bandits.engine import lockstep
 from robustci_bandits.engine.job import Job
 from robustci_bandits.engine.step import new_log
 from tests.robustci_bandits.cases import Table, environment, regret
@@ -192,10 +193,11 @@ def test_a_compiled_update_that_raises_refuses_the_reward():
 
 
 @pytest.mark.parametrize("policy", [rb.UCB1(0.5), rb.OFUL(0.5, 1), PlainUCB()], ids=repr)
-def test_the_simulator_and_the_agent_keep_the_same_log(policy):
+def test_the_simulator_and_the_agent_keep_the_same_log(policy, monkeypatch):
     env, table = environment(policy), Table(policy, 128, seed=3)
     log = new_log(128, env.n_features)
-    Job(env, (policy,), np.array([128]), seed=3)((0, range(1)), log)
+    monkeypatch.setattr("robustci_bandits.engine.job.new_log", lambda *_: log)
+    Job(env, (policy,), np.array([128]), seed=3)((0, range(1)))
     table.play(128)
     for simulated, live in list(zip(log, table.agent._run.log, strict=True))[policy.linear :]:
         np.testing.assert_array_equal(simulated, live[:128])  # A live linear arm has no position.
@@ -217,11 +219,30 @@ def test_a_policy_is_told_the_same_in_a_simulation_and_live():
 
 @pytest.mark.parametrize("policy", [rb.UCB1(0.3), rb.KLUCB()], ids=repr)
 @pytest.mark.parametrize("means", [[0.5], [0.5, 0.5], np.linspace(0.3, 0.5, 40), [0, 1, 1]])
-def test_skipping_rounds_for_a_safe_leader_changes_no_choice(policy, means):
+def test_skipping_rounds_for_a_safe_leader_changes_no_choice(policy, means, monkeypatch):
     table = Table(policy, 20_000, env=rb.Arms(stats.bernoulli(means)))
     log = new_log(2**15, 0)
-    Job(table.env, (policy,), np.array([20_000]), seed=0)((0, range(1)), log)
+    monkeypatch.setattr("robustci_bandits.engine.job.new_log", lambda *_: log)
+    Job(table.env, (policy,), np.array([20_000]), seed=0)((0, range(1)))
     assert log.arms[:20_000].tolist() == table.play(20_000)
+
+
+@pytest.mark.parametrize(
+    ("env", "sigma"),
+    [
+        (rb.Arms(stats.bernoulli([0.5, 0.5, 0.4, 1, 1])), 0.3),  # Many ties.
+        (rb.Arms(stats.norm(np.random.default_rng(0).random((150, 3)))), 1),
+        (rb.Arms(stats.norm([0, 1, 2])), 1e308),  # Infinite indexes.
+        (rb.Arms(stats.gennorm(1.5, np.random.default_rng(0).random((150, 3)))), 1),
+        (rb.Arms([stats.triang(0.5), [0, 1.1], stats.Logistic() + np.full(150, 0.5)]), 1),
+        (rb.LinearArms([[1], [2]], [0.1], noise=stats.triang(0.5)), 1),
+    ],
+)
+def test_playing_runs_together_changes_no_choice(env, sigma, monkeypatch):
+    job = Job(env, (rb.UCB1(sigma),), np.array([1, 70, 5000]), seed=0)
+    together = job((0, range(3, 150)))
+    monkeypatch.setattr(lockstep, "MOST_ARMS", 0)
+    np.testing.assert_equal(job((0, range(3, 150))), together)
 
 
 @pytest.mark.parametrize("size", [1, 64, 1000])

@@ -13,8 +13,7 @@ from scipy import stats
 
 import robustci as rci
 import robustci_bandits as rb
-from robustci_bandits import simulation
-from robustci_bandits.engine import building, job
+from robustci_bandits.engine import building, job, planning
 from tests.robustci_bandits.cases import Table, regret
 
 ENV = rb.Arms({"low": stats.norm(0), "high": stats.triang(0.5, 0, 1.5), "data": [0, 1]})
@@ -72,7 +71,7 @@ def test_results_do_not_depend_on_how_they_are_run(monkeypatch):
     xr.testing.assert_equal(alone.regret, expected.regret[2:, :9, :500])
 
     tasks = [(i, range(run, run + 7)) for run in range(63, -1, -7) for i in range(3)]
-    monkeypatch.setattr(simulation, "_tasks", lambda *_: tasks)
+    monkeypatch.setattr(planning, "tasks_of", lambda *_: tasks)
     monkeypatch.setattr(building.Pace, "adjust", lambda pace: setattr(pace, "rounds", 37))
     xr.testing.assert_identical(rb.simulate(ENV, POLICIES, 3000, 70, rng=1, workers=3), expected)
 
@@ -189,6 +188,7 @@ class OutOfRange(EpsilonGreedy):
         ({"policies": rb.KLUCB()}, "from 0 to 1, but those of arm 'low' run from -inf to inf"),
         ({"policies": OutOfRange()}, "select returned -1"),
         ({"env": rb.Arms([[1e200], [0]])}, "arm 0 paid a reward"),
+        ({"env": rb.Arms([[0], [1e200]]), "runs": 40}, "arm 1 paid a reward"),
         ({"env": rb.Arms(stats.norm(np.zeros((3, 2))))}, "one instance for each of 3 runs"),
         ({"env": rb.LinearArms(lambda rng, n: np.ones((n, 2, 1)), [1])}, "ignores features"),
         ({"env": rb.LinearArms([[1e13]], [1]), "policies": rb.OFUL(1, 1)}, "rescaled"),
