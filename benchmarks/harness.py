@@ -40,10 +40,11 @@ def measure(row: Row, budget: float = 0.15) -> Timing:
     sides = row.ours, row.peer
     results, best = zip(*(_time(side, 1) for side in sides), strict=True)
     best = list(best)
-    for turn in range(5):
+    for turn in range(20):  # Many short turns, so that some find the machine quiet.
         for index, side in enumerate(sides):
-            if turn == 0 or best[index] < 2 * budget or (turn == 1 and best[index] < 2):
-                calls = max(1, min(2000, int(budget / 10 / best[index])))
+            turns = 1 if best[index] > 2 else 2 if best[index] > 0.3 else 5
+            if turn < max(turns, budget / best[index]):
+                calls = max(1, int(budget / 40 / best[index]))
                 best[index] = min(best[index], _time(side, calls)[1])
     return Timing(row.job, row.peer_name, *best, row.target, bool(row.agree(*results)))
 

@@ -63,9 +63,8 @@ class SubWeibull(Assumption):
     scale: float
 
     def __post_init__(self) -> None:
-        self._set(
-            shape=checks.positive("shape", self.shape), scale=checks.positive("scale", self.scale)
-        )
+        self._set(shape=checks.positive("shape", self.shape))
+        self._set(scale=checks.positive("scale", self.scale))
 
 
 @dataclass(frozen=True)
@@ -80,9 +79,8 @@ class FiniteMoment(Assumption):
     central: bool = True
 
     def __post_init__(self) -> None:
-        self._set(
-            order=checks.positive("order", self.order), bound=checks.positive("bound", self.bound)
-        )
+        self._set(order=checks.positive("order", self.order))
+        self._set(bound=checks.positive("bound", self.bound))
         if self.order <= 1:
             raise ValueError(
                 f"order is {self.order:g}, which does not bound the error of a mean. "
@@ -146,9 +144,11 @@ def as_tuple(assume: Assume) -> tuple[Assumption, ...]:
     items = tuple(assume) if isinstance(assume, tuple | list) else (assume,)
     for item in items:
         if isinstance(item, type) and issubclass(item, Assumption):
-            raise TypeError(f"assume holds the class {item.__name__}. Call it: {item.__name__}().")
+            raise checks.WrongKind(
+                f"assume holds the class {item.__name__}. Call it: {item.__name__}()."
+            )
         if not isinstance(item, Assumption):
-            raise TypeError(
+            raise checks.WrongKind(
                 f"assume holds {item!r}. Pass an assumption, such as Bounded(0, 1), or a tuple "
                 "of them."
             )

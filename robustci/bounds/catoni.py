@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from robustci.bounds.moments import moments
+from robustci.bounds.moments import deviation, moments
 from robustci.bounds.powers import fractional_power
 from robustci.runtime.compiling import (
     REORDER,
@@ -112,7 +112,7 @@ def _products(x: Floats, rates: Floats, order: float, t: float) -> tuple[float, 
     gains, losses, slope = 1.0, 1.0, 0.0
     for i in range(x.size):
         rate = rates[i] if rates.size > 1 else rates[0]
-        y = rate * _difference(x[i], t)
+        y = deviation(x[i], t, rate)
         size = abs(y)
         power = size if order == 2 else fractional_power(size, order - 1)
         factor = 1 + size + size * power / order
@@ -120,12 +120,6 @@ def _products(x: Floats, rates: Floats, order: float, t: float) -> tuple[float, 
         gains *= factor if y > 0 else 1.0
         losses *= 1.0 if y > 0 else factor
     return gains, losses, slope
-
-
-@kernel_with(forceinline=True)
-def _difference(value: float, t: float) -> float:
-    """Apart, so that the compiler may reorder the products but not this."""
-    return value - t
 
 
 def catoni_log_wealths(errors: Floats, order: float, rates: Floats, gaps: Floats) -> Matrix:

@@ -14,6 +14,7 @@ import math
 
 import numpy as np
 
+from robustci.bounds.moments import deviation
 from robustci.runtime.compiling import REORDER, Floats, FloatsOut, kernel, kernel_with
 
 _STEP, _NODES = 0.36, 18
@@ -95,7 +96,7 @@ def _saddle(v: Floats, t: float) -> tuple[float, float]:
     for _ in range(200):
         first = second = 0.0
         for i in range(v.size):
-            y = _relative_gap(v[i], t, inverse)
+            y = deviation(t, v[i], inverse)
             tilted = y / (1 - s * y)
             first += tilted
             second += tilted * tilted
@@ -114,12 +115,6 @@ def _saddle(v: Floats, t: float) -> tuple[float, float]:
     return s, s / math.sqrt(1 + s * s * second)
 
 
-@kernel_with(forceinline=True)
-def _relative_gap(value: float, t: float, inverse: float) -> float:
-    """``1 - value/t``, out of reach of reordering, since it matters most where it cancels."""
-    return (t - value) * inverse
-
-
 @kernel_with(fastmath=REORDER)
 def _split(v: Floats, t: float, radius: float, powers: FloatsOut, outliers: FloatsOut) -> int:
     """Fill in the power sums of ``radius × y`` where it is small, and list the other ``y``."""
@@ -131,12 +126,12 @@ def _split(v: Floats, t: float, radius: float, powers: FloatsOut, outliers: Floa
         block = v[start : start + 512]
         large = 0
         for i in range(block.size):
-            scaled = radius * _relative_gap(block[i], t, inverse)
+            scaled = radius * deviation(t, block[i], inverse)
             large += abs(scaled) > 0.5
             base[i], power[i] = 0.0 if abs(scaled) > 0.5 else scaled, 1.0
         if large:
             for i in range(block.size):
-                outliers[count] = _relative_gap(block[i], t, inverse)
+                outliers[count] = deviation(t, block[i], inverse)
                 count += base[i] == 0 and outliers[count] != 0
         for k in range(_POWERS):
             total = 0.0

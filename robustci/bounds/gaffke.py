@@ -10,6 +10,7 @@ import numpy as np
 
 from robustci.bounds.dirichlet import chance_by_contour, chance_by_recurrence
 from robustci.bounds.moments import moments
+from robustci.bounds.student import normal_quantile
 from robustci.runtime.compiling import Floats, entry, kernel
 
 #: Up to this many values the exact recurrence, which is quadratic, is also the faster.
@@ -77,8 +78,6 @@ def _quantile(v: Floats, alpha: float) -> float:
 def _first_guess(v: Floats, alpha: float) -> float:
     """A Cornish-Fisher quantile. It need only be near."""
     mean, sd, skewness, _ = moments(v)
-    root = math.sqrt(-2 * math.log(min(alpha, 0.5)))
-    # Abramowitz and Stegun (1964), 26.2.22.
-    z = root - (2.30753 + 0.27061 * root) / (1 + root * (0.99229 + 0.04481 * root))
+    z = normal_quantile(min(max(alpha, 1e-99), 0.5))
     correction = skewness * (z * z - 1) / (3 * math.sqrt(v.size + 3))
     return max(mean - sd / math.sqrt(v.size + 2) * (z - min(correction, z / 2)), alpha * mean)

@@ -5,6 +5,7 @@ where they neither cancel nor overflow. NaN or infinity in a sample makes its me
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,11 +26,21 @@ from robustci.runtime.compiling import (
 #: FREEDOM is that of the standard error: n - 1, unless a design says otherwise.
 SIZE, MEAN, SD, SKEWNESS, KURTOSIS, FREEDOM = range(6)
 ROWS = 6
-#: One column of a summary.
-Arm = tuple[float, float, float, float, float, float]
+#: The mean, standard deviation, skewness and kurtosis.
 Shape = tuple[float, float, float, float]
 
 _TINY = 2.0**-1000
+
+
+class Arm(NamedTuple):
+    """One column of a summary."""
+
+    n: float
+    mean: float
+    sd: float
+    skewness: float
+    kurtosis: float
+    freedom: float
 
 
 @entry_with(fastmath=REORDER)
@@ -40,7 +51,7 @@ def moments(x: Floats) -> Shape:
     while True:
         shift = spread = 0.0
         for i in range(n):
-            step = _deviation(x[i] * shrink, x[0] * shrink, 1.0)
+            step = deviation(x[i] * shrink, x[0] * shrink, 1.0)
             shift += step
             spread += abs(step)
         if spread < math.inf or shrink < 1:
@@ -49,7 +60,7 @@ def moments(x: Floats) -> Shape:
     centre, unit = x[0] * shrink + shift / n, inverse(spread / n)
     s1 = s2 = s3 = s4 = 0.0
     for i in range(n):
-        z = _deviation(x[i] * shrink, centre, unit)
+        z = deviation(x[i] * shrink, centre, unit)
         square = z * z
         s1, s2, s3, s4 = s1 + z, s2 + square, s3 + square * z, s4 + square * square
     mean, sd, skewness, kurtosis = from_sums(n, centre, unit, s1, s2, s3, s4)
@@ -95,7 +106,7 @@ def summarise_columns(x: Matrix, out: MatrixOut, work: MatrixOut) -> bool:
         for j in range(columns):
             t1, t2, t3, t4 = s1[j], s2[j], s3[j], s4[j]
             for k in range(4):
-                z = _deviation(x[min(i + k, n - 1), j], centre[j], unit[j]) * (i + k < n)
+                z = deviation(x[min(i + k, n - 1), j], centre[j], unit[j]) * (i + k < n)
                 square = z * z
                 t1, t2, t3, t4 = t1 + z, t2 + square, t3 + square * z, t4 + square * square
             s1[j], s2[j], s3[j], s4[j] = t1, t2, t3, t4
@@ -111,7 +122,7 @@ def column(summary: Matrix, index: int) -> Arm:
     """One sample's part of a summary. A summary of a single sample serves every index."""
     j = min(index, summary.shape[1] - 1)
     s = summary[:, j]
-    return s[SIZE], s[MEAN], s[SD], s[SKEWNESS], s[KURTOSIS], s[FREEDOM]
+    return Arm(s[SIZE], s[MEAN], s[SD], s[SKEWNESS], s[KURTOSIS], s[FREEDOM])
 
 
 @entry_with(fastmath=REORDER)
@@ -123,7 +134,7 @@ def summarise_counted(values: Floats, counts: Floats, starts: Ints, out: MatrixO
         for _ in range(2 if x.size else 0):  # The first pass finds the centre.
             n = s1 = s2 = s3 = s4 = 0.0
             for i in range(x.size):
-                z = _deviation(x[i], centre, unit)
+                z = deviation(x[i], centre, unit)
                 n, term = n + times[i], times[i] * z
                 s1, s2, s3, s4 = s1 + term, s2 + term * z, s3 + term * z**2, s4 + term * z**3
             shape = from_sums(n, centre, unit, s1, s2, s3, s4)
@@ -154,8 +165,8 @@ def welford_sums(n: float, step: float, squares: float, cubes: float) -> tuple[f
 
 
 @kernel_with(forceinline=True)
-def _deviation(value: float, centre: float, unit: float) -> float:
-    """A separate function, so that the compiler may reorder the sums but not this subtraction."""
+def deviation(value: float, centre: float, unit: float) -> float:
+    """A separate function, so that the compiler may reorder a loop's sums but not this."""
     return (value - centre) * unit
 
 

@@ -38,7 +38,7 @@ def is_proportion(x: Arm) -> bool:
 def are_binary(x: Arm, y: Arm, unit_range: bool) -> bool:
     """Whether both hold only 0 and 1. If both are constant, it takes a known `unit_range`."""
     varied = is_proportion(x), is_proportion(y)
-    constant = x[2] == 0 and x[1] * (1 - x[1]) == 0, y[2] == 0 and y[1] * (1 - y[1]) == 0
+    constant = x.sd == 0 and x.mean * (1 - x.mean) == 0, y.sd == 0 and y.mean * (1 - y.mean) == 0
     both = (varied[0] or constant[0]) and (varied[1] or constant[1])
     return both and (varied[0] or varied[1] or unit_range)
 
@@ -74,9 +74,8 @@ def score_ratio(data: Shares) -> tuple[float, float]:
 @kernel
 def score_paired(data: Pairs) -> tuple[float, float]:
     estimate = data[1] - data[2]
-    return boundary(_rejects_paired, data, estimate, -1.0), boundary(
-        _rejects_paired, data, estimate, 1.0
-    )
+    low = boundary(_rejects_paired, data, estimate, -1.0)
+    return low, boundary(_rejects_paired, data, estimate, 1.0)
 
 
 @kernel
@@ -90,9 +89,8 @@ def rejects_difference(data: Shares, delta: float) -> bool:
     u = math.copysign(math.sqrt(max((b / (3 * a)) ** 2 - c / (3 * a), 1e-100)), v)
     root = 2 * u * math.cos((math.pi + math.acos(min(v / u**3, 1.0))) / 3) - b / (3 * a)
     qx = min(max(root, delta, 0.0), 1 + delta, 1.0)
-    return _rejects(
-        data, px - py - delta, qx * (1 - qx) / nx + (qx - delta) * (1 - qx + delta) / ny
-    )
+    variance = qx * (1 - qx) / nx + (qx - delta) * (1 - qx + delta) / ny
+    return _rejects(data, px - py - delta, variance)
 
 
 @kernel

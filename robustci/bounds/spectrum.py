@@ -18,7 +18,7 @@ import math
 
 import numpy as np
 
-from robustci.bounds.moments import FREEDOM, MEAN, SD, SIZE
+from robustci.bounds.moments import FREEDOM, MEAN, SD, SIZE, deviation
 from robustci.bounds.student import t_tail
 from robustci.runtime.compiling import (
     REORDER,
@@ -33,7 +33,7 @@ from robustci.runtime.compiling import (
 
 _MOST_TERMS = 64
 _LEAST_FREEDOM = 4
-#: A longer series is first summed in this many blocks, which leaves its lowest terms as they are.
+#: A longer series is first summed in this many blocks, which hardly changes its lowest terms.
 _MOST_BLOCKS = 512
 #: The blocks that Clenshaw's recurrence takes at a time, which keeps its work in registers.
 _STRIDE = 4
@@ -109,15 +109,9 @@ def _block_sums(x: Floats, mean: float, sd: float, length: int) -> FloatsOut:
     for start in range(0, x.size, length):
         total = 0.0
         for value in x[start : start + length]:
-            total += _standardised(value, mean, unit)
+            total += deviation(value / 2, mean / 2, unit)  # Halves cannot overflow.
         sums[start // length] = total
     return sums
-
-
-@kernel_with(forceinline=True)
-def _standardised(value: float, mean: float, unit: float) -> float:
-    """In halves, which cannot overflow, and apart from the sum, which the compiler may reorder."""
-    return (value / 2 - mean / 2) * unit
 
 
 @kernel_with(fastmath=REORDER)

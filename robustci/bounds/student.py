@@ -47,11 +47,16 @@ def t_tail(t: float, freedom: float) -> float:
 
 @entry
 def t_quantile(alpha: float, freedom: float) -> float:
-    """What Student's t exceeds with probability `alpha`.
+    """What Student's t exceeds with probability `alpha`."""
+    return t_from_normal(normal_quantile(alpha), alpha, freedom)
+
+
+@kernel
+def t_from_normal(z: float, alpha: float, freedom: float) -> float:
+    """`t_quantile`, given the `normal_quantile`.
 
     It inverts Hill's series and, unless that is exact, goes on by Newton's method in logarithms.
     """
-    z = max(normal_quantile(alpha), 1e-300)
     if z == math.inf:
         return z
     y, error = z * z, _hill_error(z * z, freedom)

@@ -16,14 +16,15 @@ _CAP = 0.4
 @kernel
 def scaled(y: Arm, r: float) -> Arm:
     """The arm ``r y``."""
-    return y[0], r * y[1], abs(r) * y[2], y[3] if r > 0 else -y[3], y[4], y[5]
+    skewness = y.skewness if r > 0 else -y.skewness
+    return Arm(y.n, r * y.mean, abs(r) * y.sd, skewness, y.kurtosis, y.freedom)
 
 
 @kernel
 def welch_freedom(x: Arm, y: Arm) -> float:
     """Welch's (1947) degrees of freedom."""
-    share = 1 / (1 + (y[2] / x[2]) ** 2 * x[0] / y[0])
-    return 1 / (share**2 / x[5] + (1 - share) ** 2 / y[5])
+    share = 1 / (1 + (y.sd / x.sd) ** 2 * x.n / y.n)
+    return 1 / (share**2 / x.freedom + (1 - share) ** 2 / y.freedom)
 
 
 @kernel
@@ -43,8 +44,8 @@ def difference_radius(x: Arm, y: Arm, quantile: float, above: bool, uses_skewnes
 @kernel
 def quantile_at_zero(x: Arm, y: Arm, uses_skewness: bool) -> float:
     """The quantile at which `difference_radius` just reaches 0: a root of a quadratic."""
-    error, skew = _error_and_skew(x, y, x[1] < y[1], uses_skewness)
-    excess = min(max(abs(x[1] - y[1]) / error - skew / 6, 0.0), 1e150)
+    error, skew = _error_and_skew(x, y, x.mean < y.mean, uses_skewness)
+    excess = min(max(abs(x.mean - y.mean) / error - skew / 6, 0.0), 1e150)
     return 2 * excess / (1 + math.sqrt(1 + 4 * skew * excess / 3))
 
 

@@ -81,10 +81,8 @@ class Moments:
         anchors = np.take_along_axis(centres, shares.argmax(axis=0)[None], 0)[0]
         half_gaps = np.where(shares > 0, centres / 2 - anchors / 2, 0)
         half_shift = (shares * half_gaps).sum(axis=0)
-        centres, scales = (
-            anchors + half_shift + half_shift,
-            np.maximum(scales, abs(half_gaps)).max(axis=0),
-        )
+        centres = anchors + half_shift + half_shift
+        scales = np.maximum(scales, abs(half_gaps)).max(axis=0)
         products = self.about(np.tile(centres, (parts, 1)), np.tile(scales, (parts, 1))).products
         products = (shares * products.reshape(parts, len(centres), -1)).sum(axis=0)
         return Moments(counts.sum(axis=0), centres, scales, products)

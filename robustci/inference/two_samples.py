@@ -28,8 +28,12 @@ from robustci.inference.shared_units import SharedUnits
 from robustci.interval import Interval
 from robustci.runtime import checks
 from robustci.runtime.arrays import as_array, require_same_index
+from robustci.runtime.labels import labelled_kind
 from robustci.runtime.random import Seed
 from robustci.statistics import MEAN, as_statistic
+
+#: From this many booleans on, to count them is faster than to convert them.
+_LONG = 10_000
 
 
 def compare_inputs(
@@ -54,6 +58,10 @@ def compare_inputs(
     if type(first) is Summary or type(second) is Summary:
         method = method_for_summaries([first, second], method, assume, looks is not None)
     if isinstance(statistic, str) and statistic == "mean":
+        plain = paired is False and method is None and not (assume or sampling.per_row)
+        if plain and sampling.serial is False and (counts := _tallies(first, second, axis, dim)):
+            first = second = np.array([False, True])
+            sampling = Sampling(counts=counts)
         xs, ys = [as_input(first, "x", axis, dim)], [as_input(second, "y", axis, dim)]
         statistic = MEAN
     else:
@@ -72,29 +80,21 @@ def compare_inputs(
             'it by a unit, as np.timedelta64(1, "s").'
         )
     known = assumptions_for(assume, x.boolean and y.boolean and len(xs) == 1)
-    sides, method = (
-        side_errors(confidence_level, alternative),
-        comparing_method(method, assume, statistic),
-    )
+    sides = side_errors(confidence_level, alternative)
+    method = comparing_method(method, assume, statistic)
     exact = statistic is MEAN and not ratio
     if paired is not False and checks.flag("paired", paired):
         checked = exact and subtract_exactly(x, y, nan_policy, known)
         data = observe(xs + ys, sampling, nan_policy, () if checked else known, statistic)
         options = known, method, sides, looks, rng, workers
         comparison, sizes = compare_dependent(data, statistic, ratio, *options), data.sizes
-        plan = (
-            comparison.plan
-            if comparison.plan.assume is known
-            else comparison.plan._replace(assume=known)
-        )
+        plan = comparison.plan._replace(assume=known)  # Not what follows for the differences.
     else:
         if x.values.ndim > 1 and x.shape and y.shape:
             require_alike(x, y, paired=False)
         if exact:
             remove_common_origin([x, y], known)
-        ours, theirs, shared = (
-            _for_each(sampling, x, y) if sampling.per_row else (sampling, sampling, False)
-        )
+        ours, theirs, shared = _for_each(sampling, x, y)
         data = observe(xs, ours, nan_policy, known, statistic)
         other = observe(ys, theirs, nan_policy, known, statistic)
         each = Sides(sides.alpha, True, True)
@@ -112,8 +112,20 @@ def compare_inputs(
     return as_interval(shaped, result, sizes, plan, drawn, confidence_level, alternative, duration)
 
 
+def _tallies(first: Any, second: Any, axis: int | None, dim: Any) -> list[list[int]] | None:
+    """The noes and the yeses of two long vectors of booleans, which need not become floats."""
+    for x in (first, second):
+        if type(x) is not np.ndarray and labelled_kind(x.__class__) != "Series":
+            return None
+        if not (x.dtype == bool and x.ndim == 1 and x.size >= _LONG and axis == 0 and dim is None):
+            return None
+    return [[x.size - (yeses := int(np.count_nonzero(x))), yeses] for x in (first, second)]
+
+
 def _for_each(sampling: Sampling, x: Input, y: Input) -> tuple[Sampling, Sampling, bool]:
     """The keywords of each of two samples, and whether they have a unit in common."""
+    if not sampling.per_row:
+        return sampling, sampling, False
     pairs = {name: given for name in PER_ROW if (given := getattr(sampling, name)) is not None}
     for name, given in pairs.items():
         if not (isinstance(given, tuple | list) and len(given) == 2 and all(map(np.ndim, given))):

@@ -79,11 +79,9 @@ def _draws_of(k: int, n: int, error: float) -> tuple[Ints, Floats]:
     """How often each of `k` given values may stand in a resample of `n`, and those chances."""
     draws, chances = np.zeros((1, 0), np.int64), np.ones(1)
     for earlier in range(k):  # Each is binomial, among the draws that the earlier ones left.
-        left, odds, times = (
-            n - draws.sum(axis=1, keepdims=True),
-            1 / (n - earlier - 1),
-            np.arange(20),
-        )
+        left = n - draws.sum(axis=1, keepdims=True)
+        odds = 1 / (n - earlier - 1)
+        times = np.arange(20)
         ratios = np.where(times > 0, (left - times + 1) * odds / np.maximum(times, 1), 1)
         table = chances[:, None] * np.cumprod(ratios, axis=1) * np.exp(-left * math.log1p(odds))
         row, count = np.nonzero(table > 1e-6 * error)
@@ -106,10 +104,8 @@ def _convolve(
         origin, points = least, 2 ** math.ceil(math.log2((below + above) / step + 2))
     else:
         # A value that most share should lie on the grid.
-        origin, step = (
-            np.median(x[:: x.size // 64 + 1]),
-            (below + above) / (points - 2),
-        )
+        origin = np.median(x[:: x.size // 64 + 1])
+        step = (below + above) / (points - 2)
     masses = np.zeros(points)
     distortion = _spread(x, origin, step, atoms, masses)
     transform = np.fft.rfft(masses / x.size)

@@ -51,10 +51,8 @@ def extremes(draws: Floats, rank: int, upper_rank: int | None = None) -> tuple[f
 
     A NaN counts as the most extreme on both sides.
     """
-    low, high = (
-        rank - 1 - int(np.count_nonzero(np.isnan(draws))),
-        draws.size - (rank if upper_rank is None else upper_rank),
-    )
+    low = rank - 1 - int(np.count_nonzero(np.isnan(draws)))
+    high = draws.size - (rank if upper_rank is None else upper_rank)
     # NumPy vectorises the search for one position, but not for two at once.
     ordered = np.partition(draws, max(low, 0))
     smallest = float(ordered[low]) if low >= 0 else -math.inf

@@ -77,10 +77,8 @@ def _add_subsets(
         values = z[64 * block : 64 * block + 64]
         for byte in range(8):
             _tabulate(values[8 * byte : 8 * byte + 8], tables[256 * byte : 256 * byte + 256])
-        block_key, used = (
-            bits(key, first_block + block),
-            ~np.uint64(0) >> np.uint64(64 - values.size),
-        )
+        block_key = bits(key, first_block + block)
+        used = ~np.uint64(0) >> np.uint64(64 - values.size)
         if odds != _HALF:
             _draw_biased_words(block_key, first_draw, odds, words)
         for b in range(sums.size):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robustci.runtime.arrays import as_floats, finite_sample
+from robustci.runtime.checks import WrongKind
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ def is_distribution(source: Any) -> bool:
 def frozen_law(source: Any, name: str) -> Any:
     """A SciPy distribution, with all its parameters."""
     if isinstance(source, type) or getattr(source, "numargs", None):
-        raise TypeError(f"{name} is a family of laws. Give it its parameters, as in stats.t(3).")
+        raise WrongKind(f"{name} is a family of laws. Give it its parameters, as in stats.t(3).")
     return source.freeze() if hasattr(source, "freeze") else source
 
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from robustci.runtime.checks import WrongKind
 from robustci.runtime.compiling import kernel
 
 Seed: TypeAlias = "int | np.random.Generator | np.random.SeedSequence | None"
@@ -46,8 +47,8 @@ def resolve_seed(rng: Seed) -> int:
         return int(rng)
     try:
         return int(np.random.default_rng(rng).integers(2**63))
-    except (TypeError, ValueError) as error:
-        raise type(error)(
+    except (TypeError, ValueError):
+        raise WrongKind(
             f"rng is {rng!r}. Pass a non-negative integer, a numpy Generator or None."
         ) from None
 

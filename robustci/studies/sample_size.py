@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from robustci.bounds.looks import look_errors
-from robustci.bounds.moments import moments
+from robustci.bounds.moments import Arm, moments
 from robustci.bounds.student import t_quantile
 from robustci.bounds.welch import welch_freedom
 from robustci.data.aggregates import Aggregates
@@ -211,7 +211,7 @@ def _normal_power(x: _Metric, y: _Metric, experiment: _Experiment) -> float:
     nx, ny, (alpha, lower, upper), looks = experiment
     if looks:
         alpha = look_errors(alpha, np.array([float(nx + ny)]), looks.planned)[0]
-    freedom = welch_freedom((ny, 0, y.sd, 0, 0, ny - 1), (nx, 0, x.sd, 0, 0, nx - 1))
+    freedom = welch_freedom(Arm(ny, 0, y.sd, 0, 0, ny - 1), Arm(nx, 0, x.sd, 0, 0, nx - 1))
     shift = (x.mean - y.mean) / math.hypot(x.sd / math.sqrt(nx), y.sd / math.sqrt(ny))
     tails = nctdtr(freedom, [-shift, shift], -t_quantile(alpha, freedom))
     # SciPy gives NaN for some tails that are too near 0 or 1 to compute.

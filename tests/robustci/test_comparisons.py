@@ -393,3 +393,13 @@ def test_paired_columns_agree_in_every_layout(call, orders):
     np.testing.assert_allclose(
         [*many, many.pvalue], np.transpose([[*ci, ci.pvalue] for ci in each]), 1e-9
     )
+
+
+@pytest.mark.parametrize("call", [rci.diff_ci, rci.ratio_ci])
+@pytest.mark.parametrize("ones", [(0, 0), (0, 9), (40, 20_000), (15_000, 3)])
+@pytest.mark.parametrize("options", [{}, {"planned_n": 50_000}], ids=str)
+def test_long_booleans_give_what_any_others_do(call, ones, options):
+    x, y = binary(ones[0], 15_000) == 1, binary(ones[1], 20_000) == 1
+    ours, expected = call(pd.Series(x), y, **options), call(x.tolist(), y.tolist(), **options)
+    assert repr(ours) == repr(expected)
+    assert [*ours, ours.pvalue] == pytest.approx([*expected, expected.pvalue], rel=1e-9)
