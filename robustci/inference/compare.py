@@ -42,6 +42,8 @@ def compare(
     guaranteed &= (mean or plan.named) and plan.method.guarantee != "asymptotic"
     joined = JoinedWithGuarantee if guaranteed else Joined
     kind = _PAIRED.get(by, Paired) if paired else _INDEPENDENT.get(by, joined)
+    if by == "ends":  # Its p-values are a later search, and the user may change the arrays first.
+        x, y = x.copy(), y if paired else y.copy()
     return kind(x, y, plan, sides, looks)
 
 
@@ -71,7 +73,5 @@ def compare_dependent(
             f"{error} Of paired differences, only limits on both sides, tails and moments are "
             "known from those of x and y. To assume something else, call mean_ci(x - y)."
         ) from None
-    if plan.method.compared_by == "ends":  # Its p-value is a later search, from the values.
-        data = data.copy()
     data.keys = shared_keys(plan.method, rng, len(data))[0]
     return compare(data, both, plan, sides, looks, paired=True)

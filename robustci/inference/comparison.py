@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from statistics import NormalDist
 from typing import Any, NamedTuple
@@ -118,27 +119,35 @@ class Comparison:
 
         method, alpha, normal = self.plan.method, self.sides.alpha, NormalDist()
         now, last = (-normal.inv_cdf(a) for a in (alpha, min(alpha, method.least_error())))
+        samples = self.samples_of(j)
 
+        @functools.cache
         def clearance(z: float) -> float:
-            one = self._alone(j, Sides(alpha if z == now else normal_tail(z), True, True))
+            one = self._like(*samples, Sides(alpha if z == now else normal_tail(z), True, True))
             low, high, estimate = (one.ratio() if ratio else one.difference()).ends[:, 0] - ratio
             size = abs(estimate) if 0 < abs(estimate) < math.inf else 1.0
             share = (low if above else -high) / size
-            return float(np.clip(share, -10, 10)) if share else -1e-300
+            return min(max(share, -10.0), 10.0) if share else -1e-300
 
-        near, far = (now, last) if clearance(now) > 0 else (1e-3, now)
-        if clearance(far if near == now else near) * (1 if near == now else -1) > 0:
-            return normal_tail(far) if near == now else 0.5
-        return normal_tail(brentq(clearance, near, far, xtol=1e-3 if method.random else 1e-9))
+        # Ends that are drawn, or that step from value to value, are not worth many digits.
+        tolerance = 1e-3 if method.random else 1e-4 if method.ends_are_values else 1e-9
+        if clearance(now) > 0:
+            z = last if clearance(last) > 0 else brentq(clearance, now, last, xtol=tolerance)
+        else:
+            z = 0.0 if clearance(1e-3) < 0 else brentq(clearance, 1e-3, now, xtol=tolerance)
+        return normal_tail(z)
 
     def apart(self, ratio: bool) -> MatrixOut | None:
         """The `ends` one by one, if samples of different sizes are at different looks."""
         if self.looks is None or self.count < 2 or not np.ptp(self.alphas()):
             return None
-        return np.hstack([self._alone(j, self.sides).ends(ratio) for j in range(self.count)])
+        each = (self._like(*self.samples_of(j), self.sides) for j in range(self.count))
+        return np.hstack([one.ends(ratio) for one in each])
 
-    def _alone(self, j: int, sides: Sides) -> Comparison:
-        x, y = (data.take(j % len(data)) for data in (self.x, self.y))
+    def samples_of(self, j: int) -> tuple[Observations, Observations]:
+        return self.x.take(j % len(self.x)), self.y.take(j % len(self.y))
+
+    def _like(self, x: Observations, y: Observations, sides: Sides) -> Comparison:
         return type(self)(x, y, self.plan.asking(**sides._asdict()), sides, self.looks)
 
     def _result(self, out: MatrixOut, ratio: bool, least: float, most: float) -> Result:

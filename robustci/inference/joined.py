@@ -24,11 +24,6 @@ class Joined(Comparison):
 
     in_squares = True
 
-    def __init__(
-        self, x: Observations, y: Observations, plan: Plan, sides: Sides, looks: Looks | None
-    ) -> None:
-        super().__init__(x.copy(), y.copy(), plan, sides, looks)  # A p-value is computed later.
-
     def plan_of_each(self) -> Plan:
         """The plan for each sample's own interval."""
         return self.plan_at_this_look()

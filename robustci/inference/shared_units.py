@@ -50,7 +50,7 @@ class SharedUnits(Comparison):
         return np.concatenate([part.least_errors(ratio, above[[j]]) for j, (part, _) in parts])
 
     def _one(self, j: int, ratio: bool) -> Comparison:
-        x, y = (data.take(j % len(data)) for data in (self.x, self.y))
+        x, y = self.samples_of(j)
         ours: Any = x.design
         theirs: Any = y.design
         if not np.isin(ours.units, theirs.units).any():

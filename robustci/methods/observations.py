@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Query(NamedTuple):
 class Observations:
     """Many samples of some paired `columns`. A random method needs a key for each sample."""
 
-    __slots__ = ("_estimates", "_pair_sums", "_pieces", "columns", "design", "draws", "keys")
+    __slots__ = ("_estimates", "_kept", "_pieces", "columns", "design", "draws", "keys")
 
     def __init__(
         self, columns: tuple[Samples, ...], design: Design = INDEPENDENT, keys: Keys | None = None
@@ -45,7 +46,7 @@ class Observations:
         self.columns, self.design, self.keys = columns, design, keys
         self._estimates: tuple[Statistic, Floats] | None = None
         self._pieces: tuple[Statistic, Samples] | None = None
-        self._pair_sums: Matrix | None = None
+        self._kept: dict[Any, Any] = {}
         #: Where a bootstrap that was asked to keep its draws leaves them, a row for each sample.
         self.draws: Matrix | None = None
 
@@ -79,12 +80,15 @@ class Observations:
             self._pieces = statistic, self.design.pieces(self.pseudo_values(statistic))
         return self._pieces[1]
 
+    def once(self, work: Callable[..., Any], *arguments: Hashable) -> Any:
+        """``work(self, *arguments)``, kept for the next level or statistic that needs it."""
+        if (key := (work, *arguments)) not in self._kept:
+            self._kept[key] = work(self, *arguments)
+        return self._kept[key]
+
     def pair_sums(self) -> Matrix:
         """What a ratio needs of two columns of independent rows. See `robustci.bounds.pairs`."""
-        if self._pair_sums is None:
-            (x, starts), (y, _) = (column.segments() for column in self.columns)
-            self._pair_sums = pair_sums(x, y, starts, *(c.summary for c in self.columns))
-        return self._pair_sums
+        return self.once(_pair_sums)
 
     def resampled(self, rows: Ints) -> Observations:
         """One of the design's resamples of a single sample."""
@@ -105,3 +109,9 @@ class Observations:
             self.design.rearranged(lambda values: values[rows]),
             None if self.keys is None else self.keys[index : index + 1],
         )
+
+
+def _pair_sums(data: Observations) -> Matrix:
+    x, y = data.columns
+    values, starts = x.segments()
+    return pair_sums(values, y.segments()[0], starts, x.summary, y.summary)

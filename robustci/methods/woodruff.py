@@ -12,7 +12,7 @@ from robustci.bounds.moments import FREEDOM
 from robustci.bounds.ranks import lower_rank
 from robustci.bounds.student import normal_quantile, t_quantile
 from robustci.data.samples import Samples
-from robustci.designs import Design, Series
+from robustci.designs import SERIES, Design, Series
 from robustci.methods.base import Method
 from robustci.methods.observations import Observations, Query
 from robustci.methods.order_statistics import too_few_for_quantile
@@ -46,14 +46,12 @@ class Woodruff(Method):
         out, sizes = np.full((3, len(data)), np.nan), effective_sizes(data, query)
         out[ESTIMATE] = data.estimates(quantile)
         serial = isinstance(data.design, Series)
-        for j, ((x,), weights) in enumerate(each_sample(data.columns, data.design.weights)):
-            if not sizes[j] > 0:
-                continue
-            ordered, masses = sort_with(x, weights.get("weights"))
+        for j in np.flatnonzero(sizes > 0).tolist():
+            ordered, masses = data.once(_sorted)[j]
             for end, step, q in (LOW, 1, quantile.q), (HIGH, -1, 1 - quantile.q):
                 if rank := _rank(masses[::step], sizes[j], q, query.alpha):
                     out[end, j] = ordered[::step][rank - 1]
-                elif serial and lower_rank(x.size, q, query.alpha):
+                elif serial and lower_rank(ordered.size, q, query.alpha):
                     out[end, j] = _beyond(ordered[::step], sizes[j], q, query.alpha)
         return out
 
@@ -71,6 +69,12 @@ class Woodruff(Method):
 
     def least_error(self) -> float:
         return 1e-99
+
+
+def _sorted(data: Observations) -> list[Any]:
+    """Each sample's values in order, and their weights."""
+    samples = each_sample(data.columns, data.design.weights)
+    return [x.size and sort_with(x, weights.get("weights")) for (x,), weights in samples]
 
 
 def _rank(shares: Floats, n: float, q: float, alpha: float) -> int:
@@ -101,33 +105,44 @@ def _beyond(ordered: Floats, n: float, q: float, alpha: float) -> float:
 def effective_sizes(data: Observations, query: Query) -> Any:
     """How many independent values each sample is worth, for the share below its quantile."""
     quantile: Any = query.statistic
-    rows, design = data.columns[0].expanded(), data.design
-    if design.independent:
-        return rows.sizes
-    if isinstance(design, Series):
-        return _serial_sizes(rows, design, quantile.q)
+    if data.design.independent:
+        return data.sizes
+    if isinstance(data.design, Series):
+        return data.once(_serial_sizes, quantile.q)
+    sizes, freedoms, otherwise = data.once(_survey_sizes, quantile.q)
+    t = np.array([t_quantile(query.alpha, max(f, 1.0)) for f in freedoms.flat])
+    with np.errstate(invalid="ignore"):
+        least = np.fmin.reduce(sizes * (normal_quantile(query.alpha) / t.reshape(sizes.shape)) ** 2)
+    return np.where(least < np.inf, least, otherwise)
+
+
+def _survey_sizes(data: Observations, q: float) -> tuple[Any, Any, Any]:
+    """What the shares below some edges say of each sample's size, or NaN if they do not vary.
+
+    There is a row for each edge. Then come their degrees of freedom, and the size if none varies.
+    """
+    rows, design = data.columns[0], data.design
     values, starts = rows.segments()
-    # In the tail, few values lie beyond the quantile, so a share nearer the middle is heard too.
-    sizes = rows.sizes
+    most = rows.sizes
     if design.weights is not None:  # No design is trusted to beat Kish's number.
         weights = Samples(design.weights, starts)
-        sizes = sizes / (1 + (weights.sds / weights.means) ** 2 * (1 - 1 / np.maximum(sizes, 1)))
-    least = np.full(sizes.size, np.inf)
-    for q in {quantile.q, 0.5}:
-        edges = np.repeat(Quantile(q).estimates([rows], design.weights), np.diff(starts))
+        most = most / (1 + (weights.sds / weights.means) ** 2 * (1 - 1 / np.maximum(most, 1)))
+    sizes, freedoms = [], []
+    # In the tail, few values lie beyond the quantile, so a share nearer the middle is heard too.
+    for share in {q, 0.5}:
+        edges = np.repeat(Quantile(share).estimates([rows], design.weights), np.diff(starts))
         for below in (values <= edges, values < edges):
-            marks = Samples(below.astype(np.float64), starts)
-            pieces = design.pieces(marks)
-            t = np.array([t_quantile(query.alpha, max(f, 1.0)) for f in pieces.summary[FREEDOM]])
+            pieces = design.pieces(Samples(below.astype(np.float64), starts))
             with np.errstate(all="ignore"):
                 size = pieces.means * (1 - pieces.means) / pieces.sds**2 * pieces.sizes
-                size = np.minimum(size, sizes) * (normal_quantile(query.alpha) / t) ** 2
-            least = np.where(pieces.sds > 0, np.fmin(least, size), least)
-    return np.where(least < np.inf, least, np.minimum(sizes, pieces.sizes))
+            sizes.append(np.where(pieces.sds > 0, np.minimum(size, most), np.nan))
+            freedoms.append(pieces.summary[FREEDOM])
+    return np.array(sizes), np.array(freedoms), np.minimum(most, pieces.sizes)
 
 
-def _serial_sizes(rows: Samples, design: Series, q: float) -> Floats:
+def _serial_sizes(data: Observations, q: float) -> Floats:
     """The few values beyond a far quantile do not show how they cluster, so more are marked."""
+    rows, design = data.columns[0], SERIES
     values, starts = rows.segments()
     tail = min(_WIDER_TAIL * min(q, 1 - q), 0.5)
     edges = Quantile(tail if q < 0.5 else 1 - tail).estimates([rows])
