@@ -142,10 +142,12 @@ def _engine(url: sa.URL) -> sa.Engine:
     if url.get_backend_name() == "sqlite":
         # The driver begins no transaction of its own, so that one can begin with the lock.
         options = {"connect_args": {"isolation_level": None, "timeout": LOCK_TIMEOUT}}
+        # "extra" is "full" with a write-ahead log, and stays durable in a copy that has none.
         synchronous = checks.choice(
-            "synchronous", url.query.get("synchronous", "normal"), ("normal", "full")
+            "synchronous", url.query.get("synchronous", "extra"), ("extra", "full", "normal")
         )
-        statements = [f"PRAGMA synchronous = {synchronous}"]
+        # Without fullfsync, macOS leaves a commit in the drive's cache. Other systems ignore it.
+        statements = [f"PRAGMA synchronous = {synchronous}", "PRAGMA fullfsync = ON"]
         url = url.difference_update_query(["synchronous"])
     elif url.get_backend_name() == "postgresql":
         statements = [f"SET lock_timeout = '{LOCK_TIMEOUT}s'"]

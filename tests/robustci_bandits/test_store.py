@@ -114,10 +114,12 @@ def test_a_linear_agent_shares_its_features_and_their_names(url):
     pd.testing.assert_frame_equal(shared.log(), alone.log())
 
 
-def test_sqlite_can_sync_each_commit(sqlite):
-    for query, level in (("", 1), ("?synchronous=full", 2)):
-        with database.Database(sqlite + query).engine.connect() as connection:
+def test_sqlite_syncs_each_commit_unless_told_not_to(sqlite):
+    for query, level in (("", 3), ("?synchronous=normal", 1)):
+        worker = copy.copy(POLICY.start(2, store=sqlite + query))
+        with worker._store._db.engine.connect() as connection:
             assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == level
+            assert connection.exec_driver_sql("PRAGMA fullfsync").scalar() == 1
 
 
 def test_a_retry_in_another_worker_does_not_count_twice(url):
