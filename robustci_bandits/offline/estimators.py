@@ -88,6 +88,27 @@ def imagined_shifts(
     return min(*shifts, 0.0), max(*shifts, 0.0)
 
 
+def clipped_share(weights: Floats, probabilities: Floats) -> float:
+    """At least this share of a target's play lies beyond the largest of its `weights`.
+
+    The estimate is the same as if weights were clipped there, so nothing has checked that share
+    (Bottou et al. 2013). A row shows what each policy gave to all the arms that it did not play.
+    """
+    others = 1 - weights * probabilities - weights.max() * (1 - probabilities)
+    return float(others.clip(0).mean())
+
+
+def clipping_shifts(
+    terms: list[Terms], shares: list[float], extremes: tuple[float, float]
+) -> tuple[float, float]:
+    """How far below and above the estimate the rewards of those `shares` could move the value."""
+    low = high = 0.0
+    for sign, part, share in zip((1, -1), terms, shares, strict=False):
+        shifts = sign * share * np.subtract(extremes, part.baselines)
+        low, high = low + min(*shifts, 0.0), high + max(*shifts, 0.0)
+    return low, high
+
+
 def lower_bound(values: Floats, imagined: float, alpha: float) -> float:
     """The skew-adjusted bound on the mean of `values` and one more."""
     sample = np.append(values, imagined)

@@ -9,6 +9,8 @@ from robustci.bounds.looks import look_errors
 from robustci.data.tables import listed
 from robustci_bandits.offline.betting import Bets
 from robustci_bandits.offline.estimators import (
+    clipped_share,
+    clipping_shifts,
     imagined_shifts,
     lower_bound,
     terms_of,
@@ -143,9 +145,13 @@ class Asymptotic(Evaluation):
             return min(sign * self.estimate, 0.0)
         shift = imagined_shifts(self.terms, self.extremes, distance)[sign < 0]
         end = lower_bound(sign * self.values, sign * (self.estimate + shift), alpha)
-        if not self.doubt or end == -math.inf:
-            return end
-        return end - self.doubt * max(end - self._worst_case(sign, alpha), 0.0)
+        shares = [
+            min(clipped_share(t.weights, self.log.probabilities), distance) for t in self.targets
+        ]
+        allowance = abs(clipping_shifts(self.terms, shares, self.extremes)[sign < 0])
+        if self.doubt and end > -math.inf:
+            allowance = max(allowance, self.doubt * (end - self._worst_case(sign, alpha)))
+        return end - allowance
 
     def _worst_case(self, sign: int, alpha: float) -> float:
         """Weights that are too heavy make the two bounds cross, so this is the lower of them."""

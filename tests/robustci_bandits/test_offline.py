@@ -117,6 +117,24 @@ def test_a_model_may_be_wrong_just_where_the_weights_are_heavy():
     assert not misses_too_often([interval(seed) for seed in range(60)], 1)
 
 
+@pytest.mark.parametrize("predictions", [None, {0: 0, 1: 0.95}])
+def test_contexts_in_which_the_targets_arm_was_never_tried_may_pay_anything(predictions):
+    """They are 2% of all. The weights' mean does not show it, but the logged probabilities do."""
+
+    def interval(seed):
+        rng = np.random.default_rng(seed)
+        rare = rng.random(5000) < 0.02
+        chance = np.where(rare, 1e-4, 0.5)
+        played = rng.random(5000) < chance
+        log = {"arm": played * 1, "probability": np.where(played, chance, 1 - chance)}
+        log["reward"] = ~rare & (rng.random(5000) < 0.95)
+        return rb.evaluate(log, {1: 1}, predictions=predictions)
+
+    intervals = [interval(seed) for seed in range(40)]
+    assert not misses_too_often(intervals, 0.98 * 0.95)
+    assert np.median([high - low for low, high in intervals]) < 0.05
+
+
 @pytest.mark.parametrize("against", [None, "logged", {"a": 1}])
 @pytest.mark.parametrize("bounded", [False, True])
 def test_the_units_of_the_rewards_do_not_matter(log, against, bounded):
