@@ -21,7 +21,6 @@ from robustci_bandits.live.events import Decision as Decision
 from robustci_bandits.live.linear_agent import LinearAgent as LinearAgent
 from robustci_bandits.live.opening import load_agent as load_agent
 from robustci_bandits.live.opening import open_agent as open_agent
-from robustci_bandits.offline import fixed_arms as _fixed_arms  # noqa: F401
 from robustci_bandits.offline.evaluation import evaluate as evaluate
 from robustci_bandits.policies import draws as draws
 from robustci_bandits.policies.adar_ucb import AdaRUCB as AdaRUCB

@@ -1,19 +1,18 @@
-"""What every agent does: it chooses, records events, and keeps in step with its store."""
+"""What every agent does: it chooses and learns, behind a lock and in step with its store."""
 
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from robustci.runtime import checks
 from robustci.runtime.files import PathLike
 from robustci_bandits.engine.decisions import proposal_for
-from robustci_bandits.engine.pending import NEXT_TURN, SELECTED, SETTLED, Ledger
 from robustci_bandits.environments.features import with_features
 from robustci_bandits.live import file
 from robustci_bandits.live.events import (
@@ -22,18 +21,14 @@ from robustci_bandits.live.events import (
     REWARD,
     SELECTION,
     Decision,
-    Decisions,
     Events,
-    are_sound,
-    book,
-    count_kinds,
+    named,
 )
-from robustci_bandits.live.inputs import RewardRange, as_ids, check_decisions, read_features
-from robustci_bandits.live.roster import Roster
-from robustci_bandits.live.run import LiveRun
+from robustci_bandits.live.inputs import many_decisions, read_features
+from robustci_bandits.live.roster import Roster, as_index
 from robustci_bandits.live.snapshot import Setup, Snapshot
-from robustci_bandits.policies.base import checked_array
-from robustci_bandits.policies.tally import Counts, Mask, Reals, Tally
+from robustci_bandits.live.state import AgentState
+from robustci_bandits.policies.tally import Mask, Reals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,24 +36,28 @@ if TYPE_CHECKING:
     from robustci_bandits.live.store import Store
 
 MAX_SELECTIONS, MAX_DECISIONS = 10**8, 10**7
+_HAS_CONTEXT = "A decision keeps the context that it was made in. Leave context out."
 _agents: "weakref.WeakSet[BaseAgent]" = weakref.WeakSet()
 
 
 class BaseAgent:
-    """A `LiveRun` and a log of decisions behind a lock. Only `_record` changes them, except that a
-    single selection or reward goes straight to the run, if there is no store to tell."""
+    """An `AgentState` behind a lock. A subclass reads the arms and features that it is given.
+
+    Every change is made by `_record`, except that with no store to tell, one selection or reward
+    goes straight to the state. A `roster` is passed along where features have just got their names.
+    """
+
+    #: What `update_many` calls its first argument.
+    _PLAYED: ClassVar[str] = "arms"
 
     def __init__(self, setup: Setup, store: "Store | None" = None) -> None:
-        self.policy, seed, self.floor, roster = setup
-        self._range, self._largest = RewardRange(self.policy), self.policy.largest_feature()
-        self._low, self._high = self._range.low, self._range.high
-        bound = self.policy.for_arms(roster.names)
-        self._run = LiveRun(bound, len(roster.names), roster.n_features, seed)
-        self._decisions, self._booleans = Decisions.none(roster.n_features), True
-        self._store, self._direct = store, store is None and not self.floor
+        self.policy, self.floor = setup.policy, setup.floor
+        self._state, self._store = AgentState(setup), store
+        self._run = self._state.run
+        #: How probabilities are formed, for a selection and for a decision.
+        self._proposals = [proposal_for(self._run.policy, self.floor, x) for x in (False, True)]
         self._versions: dict[Path, file.Version] = {}
         self._lock, self._saving = threading.Lock(), threading.Lock()
-        self._adopt(roster)
         _agents.add(self)
         with self._turn(write=False):
             pass
@@ -79,13 +78,14 @@ class BaseAgent:
 
         saved = self._snapshot()
         rows, roster = saved.decisions.rows, saved.roster
-        arms = (
-            pd.Index(roster.names, tupleize_cols=False)[rows["arm"]]
-            if roster.names
-            else rows["arm"]
+        frame = pd.DataFrame(
+            {
+                "arm": as_index(roster.names).take(rows["arm"]) if roster.names else rows["arm"],
+                "probability": rows["probability"],
+                "reward": saved.rewards_at(rows["answer"]),
+            },
+            pd.RangeIndex(len(rows), name="id"),
         )
-        rewards = np.append(saved.rewards, np.nan)[rows["answer"]]
-        frame = pd.DataFrame({"arm": arms, "probability": rows["probability"], "reward": rewards})
         return with_features(frame, saved.decisions.features, roster.columns).rename_axis("id")
 
     def save(self, path: PathLike) -> None:
@@ -102,207 +102,126 @@ class BaseAgent:
             return self._reopen, (self._store.url, self._store.name, self.policy)
         return self._restore, (self._snapshot(),)
 
+    def _played(self, arm: Any, context: Any) -> tuple[int, Reals | None, Roster | None]:
+        """The position of the arm that `update` was given, and its features."""
+        raise NotImplementedError
+
+    def _all_played(self, arms: Any, context: Any) -> tuple[Any, Reals, Roster | None]:
+        """The same for `update_many`, with a row of features for each."""
+        raise NotImplementedError
+
     def _features(self, x: Any, label: str, *ranks: int) -> tuple[Reals, Roster | None]:
-        return read_features(x, label, self._roster, self._largest, ranks)
+        return read_features(x, label, self._state.roster, self._state.largest_feature, ranks)
+
+    def _turn(self, write: bool = True) -> AbstractContextManager[Any]:
+        """Hold the agent, up to date with its store. A turn that writes ends with `_record`."""
+        return self._lock if self._store is None else self._turn_in(self._store, write)
+
+    @contextmanager
+    def _turn_in(self, store: "Store", write: bool) -> Iterator[None]:
+        with self._lock, store.turn(self._state, write):
+            yield
 
     def _refresh(self) -> None:
         if self._store is not None:
             with suppress(ConnectionError), self._turn(write=False):
                 pass
 
-    @contextmanager
-    def _turn(self, write: bool = True) -> Iterator[None]:
-        """Hold the agent, up to date with its store. A turn that writes ends with `_record`."""
-        with self._lock:
-            if (store := self._store) is None:
-                yield
-                return
-            with store.turn(write) as roster:
-                if roster is not None:
-                    with store.explaining():
-                        self._check_grown(roster)
-                    self._adopt(roster)
-                for events in store.news():
-                    with store.explaining():
-                        self._check_sound(events)
-                    self._apply(events)
-                yield
-
     def _record(self, events: Events, roster: Roster | None = None) -> None:
         """Make `events`, and any change to the `roster`, happen: here and in the store, or not."""
-        store = self._store
-        self._apply(events, None if store is None else lambda: store.commit(events, roster))
+        state, store, seen = self._state, self._store, self._state.n_events
+        state.apply(events, None if store is None else lambda: store.commit(seen, events, roster))
         if roster is not None:
-            self._adopt(roster)
-
-    def _apply(self, events: Events, commit: Callable[[], None] | None = None) -> None:
-        run, decisions = self._run, self._decisions
-        _, more, numbers, booleans = count_kinds(events.rows)
-        run.settle_up()
-        decisions.reserve(more)
-        if more and events.features.size:
-            decided = events.of_kinds(DECISION, DECISION)
-            decisions.features[decisions.count : decisions.count + more] = decided.features
-        before, n_events, clock = run.count, len(events.rows), run.ledger.clock
-        booked = clock[SELECTED] + clock[SETTLED]
-        try:
-            if numbers or booleans:  # A policy must refuse a reward before it is stored.
-                mixed = numbers + booleans < n_events
-                rewards = events.of_kinds(REWARD, BOOLEAN) if mixed else events
-                run.extend(rewards.rows["arm"], rewards.rows["value"], rewards.features)
-            if commit is not None:
-                commit()
-            book(
-                events.rows, decisions.rows, decisions.count, before, run.tally.pending, *run.ledger
-            )
-        finally:  # An interrupt may come on either side of `book`, so only the clock can tell.
-            if clock[SELECTED] + clock[SETTLED] == booked:
-                run.forget(before)  # If they were committed, the next turn reads them.
-            else:
-                decisions.count += more
-                if self._store is not None:
-                    self._store.seen += n_events
-                self._booleans &= not numbers
-
-    def _adopt(self, roster: Roster) -> None:
-        self._run.set_arms(len(roster.names), roster.removed, self.policy.for_arms(roster.names))
-        self._roster, self._names, self._positions = roster, roster.names, roster.positions
-
-    def _check_grown(self, roster: Roster) -> None:
-        ours = self._roster
-        same = roster.n_features == ours.n_features and bool(roster.names) == bool(ours.names)
-        if not same or roster.names[: len(ours.names)] != ours.names:
-            raise ValueError("its arms are not those that it had")
-
-    def _check_sound(self, events: Events) -> None:
-        rewards = events.of_kinds(REWARD, BOOLEAN).rows
-        known = are_sound(events.rows, len(self._names) or 2**31, self._decisions.count)
-        if not known or (not self._names and rewards["arm"].any()):
-            raise ValueError("its events do not match its arms and decisions")
-        self._range.many(rewards["value"], len(rewards), "arms")
-        checked_array(events.features, "features", self._largest)
+            state.adopt(roster)
 
     def _choose(
-        self,
-        size: int | None,
-        available: Mask | None,
-        logged: bool,
-        offers: Sequence[Reals | None] = (None,),
-        roster: Roster | None = None,
-    ) -> list[Any]:
-        """In a turn: `size` arms, or decisions if `logged`, for each of the `offers`."""
-        most = MAX_DECISIONS if logged or self._store else MAX_SELECTIONS
-        size = 1 if size is None else checks.count("size", size, 0, most)
-        arms, chances = (
-            np.empty((len(offers), size), np.int64),
-            np.zeros((len(offers), size * logged)),
-        )
-        features = np.zeros((*arms.shape, self._roster.n_features))
-        for i, (offer, tally, ledger) in enumerate(self._trials(available, offers)):
-            if logged or self.floor:
-                how = proposal_for(self._run.policy, self.floor, logged)
-                arms[i], vector = self._run.draws(tally, ledger, size, how)
-                chances[i] = vector[arms[i, : size * logged]]
-            else:
-                arms[i] = self._choices(tally, ledger, size)
-            if logged and offer is not None:
-                features[i] = offer.T if self._names else offer.T[arms[i]]
-        first, flat = self._decisions.count, features.reshape(arms.size, self._roster.n_features)
-        kind, values = (DECISION, chances.ravel()) if logged else (SELECTION, 0)
-        self._record(Events.of(kind, arms.ravel(), values, -1, flat), roster)
-        chosen = arms.ravel().tolist()
-        chosen = [self._names[i] for i in chosen] if self._names else chosen
+        self, offers: Reals, size: Any, available: Mask | None, roster: Roster | None, logged: bool
+    ) -> Any:
+        """In a turn: an arm, or a decision if `logged`. Or a list of `size` for each offer."""
+        if size is not None:
+            return self._choose_many(offers, size, available, roster, logged)
+        run, names, drawn = self._run, self._state.roster.names, logged or self.floor
+        # A user's policy may raise as it draws, which would leave its trial choices pending.
+        direct = run.is_built_in if drawn else run.has_arms or run.count
+        if not (direct and available is None and roster is None and self._store is None):
+            return self._choose_many(offers, 1, available, roster, logged)[0]
+        if not drawn:
+            arm = run.choose_now(offers)
+        else:
+            arm, probability = run.draw_now(offers, self._proposals[logged])
+        name = names[arm] if names else arm
         if not logged:
-            return chosen
-        return list(
-            map(Decision, range(first, first + arms.size), chosen, chances.ravel().tolist())
-        )
+            return name
+        decisions, column = self._state.decisions, 0 if names else arm
+        decisions.append(arm, probability, run.count, offers[0, :, column] if offers.size else None)
+        return Decision(decisions.count - 1, name, probability)
 
-    def _choices(self, tally: Tally, ledger: Ledger, size: int) -> Counts:
-        return self._run.choices(tally, ledger, size)
+    def _choose_many(
+        self, offers: Reals, size: Any, available: Mask | None, roster: Roster | None, logged: bool
+    ) -> list[Any]:
+        names, first = self._state.roster.names, self._state.decisions.count
+        most = MAX_DECISIONS if logged or self._store else MAX_SELECTIONS
+        size = checks.count("size", size, 0, most)
+        if logged or self.floor:
+            arms, chances = self._run.draws(offers, available, size, self._proposals[logged])
+        else:
+            arms = self._run.choices(offers, available, size)
+        features = np.zeros((arms.size, offers.shape[1]))
+        if logged and offers.size:
+            features = offers[:, :, 0].repeat(size, 0) if names else offers[0].T[arms]
+        kind, values = (DECISION, chances) if logged else (SELECTION, 0)
+        self._record(Events.of(kind, arms, values, -1, features), roster)
+        return self._state.decisions.since(first, names) if logged else named(arms, names)
 
-    def _trials(
-        self, available: Mask | None, offers: Sequence[Reals | None]
-    ) -> Iterator[tuple[Reals | None, Tally, Ledger]]:
-        """One trial, in which the run is shown each of the `offers` in turn."""
-        for i, offer in enumerate(offers):
-            if offer is not None:
-                self._run.offer(offer)
-            if i == 0:
-                tally, ledger = self._run.trial()
-                tally = tally if available is None else tally._replace(available=available)
-            yield offer, tally, ledger
-
-    def _chances(
-        self, available: Mask | None, offers: Sequence[Reals | None] = (None,)
-    ) -> list[Reals]:
-        """In a turn: the next decision's probabilities, for each of the `offers`."""
-        how, vectors = proposal_for(self._run.policy, self.floor, True), []
-        for _, tally, ledger in self._trials(available, offers):
-            own = tally._replace(pending=tally.pending.copy())
-            vectors.append(
-                self._run.draws(own, ledger._replace(clock=ledger.clock.copy()), 1, how)[1]
+    def _update(self, played: Any, reward: Any, id: Any, context: Any = None) -> None:
+        state = self._state
+        value, boolean = state.range.one(reward)
+        if id is not None and played is not None:
+            raise TypeError(
+                f"Both {played!r:.60} and id are given. Call update(id=..., reward=...)."
             )
-        return vectors
-
-    def _reward(
-        self,
-        arms: Any,
-        rewards: Any,
-        boolean: bool,
-        features: Reals,
-        roster: Roster | None = None,
-        ids: Any = -1,
-    ) -> None:
-        """In a turn: one reward for each row of `features`."""
-        self._record(
-            Events.of(BOOLEAN if boolean else REWARD, arms, rewards, ids, features), roster
-        )
-
-    def _answer(self, decisions: Sequence[Any], rewards: Any, boolean: bool) -> None:
-        """Reward `decisions`, or those with these ids."""
-        ids = as_ids(decisions)
         with self._turn():
-            rows = self._decisions.awaiting(ids)
-            check_decisions(decisions, rows, self._names)
-            arms, features = rows["arm"] if self._names else 0, self._decisions.features[ids]
-            self._reward(arms, rewards, boolean, features, ids=ids)
+            if id is None and type(played) is not Decision:
+                id, (arm, features, roster) = -1, self._played(played, context)
+            elif context is None:
+                id, arm = state.decisions.awaiting(played or id, state.roster.names)
+                features = state.decisions.features[id] if state.roster.n_features else None
+                roster = None
+            else:
+                raise TypeError(_HAS_CONTEXT)
+            if self._store is None and roster is None:
+                return state.add_reward(arm, value, boolean, features, id)
+            row = np.empty((1, 0)) if features is None else features[None]
+            self._record(Events.of(BOOLEAN if boolean else REWARD, arm, value, id, row), roster)
+
+    def _update_many(self, played: Any, rewards: Any, ids: Any, context: Any = None) -> None:
+        state, decisions = self._state, many_decisions(played, ids, rewards, self._PLAYED)
+        label = self._PLAYED if ids is None else "ids"
+        values, boolean = state.range.many(rewards)
+        with self._turn():
+            if decisions is None:
+                ids, (arms, features, roster) = -1, self._all_played(played, context)
+            elif context is None:
+                ids, arms = state.decisions.all_awaiting(decisions, state.roster.names)
+                features, roster = state.decisions.features.take(ids, 0), None
+            else:
+                raise TypeError(_HAS_CONTEXT)
+            if len(values) != len(features):
+                raise ValueError(
+                    f"rewards has length {len(values):,}, and {label} has length "
+                    f"{len(features):,}. Pass one reward for each."
+                )
+            kind = BOOLEAN if boolean else REWARD
+            self._record(Events.of(kind, arms, values, ids, features), roster)
 
     def _snapshot(self) -> Snapshot:
         with self._turn(write=False):
-            run = self._run
-            run.settle_up()
-            (clock, backlog), log, n = run.ledger, run.log, run.count
-            return Snapshot(
-                self.policy,
-                run.seed,
-                self.floor,
-                self._roster.copy(),
-                selections=int(clock[SELECTED]),
-                next_turn=int(clock[NEXT_TURN]),
-                pending=run.tally.pending[: len(self._names)].copy(),
-                backlog=backlog.copy(),
-                arms=log.arms[:n],  # The log only grows, so these views never change.
-                rewards=log.rewards[:n],
-                features=log.features[:n, :, 0],
-                booleans=self._booleans,
-                decisions=self._decisions.copy(),
-            )
+            return self._state.snapshot()
 
     @classmethod
     def _restore(cls, saved: Snapshot) -> Self:
-        """The agent that gave this snapshot."""
         agent = cls(saved.setup)
-        run, largest = agent._run, agent._largest
-        checked_array(saved.decisions.features, "features", largest)
-        rewards = agent._range.many(saved.rewards, saved.arms.size, "arms")[0]
-        run.extend(saved.arms, rewards, checked_array(saved.features, "features", largest))
-        run.ledger.clock[SELECTED], run.ledger.clock[NEXT_TURN] = saved.selections, saved.next_turn
-        if saved.roster.names:
-            run.ledger.clock[SETTLED] = run.count
-            run.tally.pending[:], run.ledger.backlog[:] = saved.pending, saved.backlog
-        decisions = Decisions(saved.decisions.rows.copy(), saved.decisions.features.copy())
-        agent._decisions, agent._booleans = decisions, saved.booleans
+        agent._state.restore(saved)
         return agent
 
     @classmethod

@@ -1,6 +1,5 @@
 """A live agent with named arms, and a context for each selection."""
 
-import functools
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -8,16 +7,19 @@ import numpy as np
 
 from robustci.assumptions import Assume
 from robustci.runtime.arrays import require_same_index
-from robustci_bandits.live.inputs import many_decisions, one_decision
+from robustci_bandits.live.fixed_arms import fixed_arms_table
 from robustci_bandits.live.named import NamedAgent
-from robustci_bandits.policies.base import count_beyond
+from robustci_bandits.live.roster import Roster, as_index
 from robustci_bandits.policies.tally import Reals
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Available = Iterable[Hashable] | None
-_FLOAT = np.dtype(float)
+_NO_CONTEXT = (
+    "context is missing. Pass the one that the arm was chosen in, as context=, or pass the "
+    "Decision that decide gave."
+)
 
 
 class ContextAgent(NamedAgent):
@@ -40,19 +42,13 @@ class ContextAgent(NamedAgent):
 
     @property
     def n_features(self) -> int:
-        return self._roster.n_features
+        return self._state.roster.n_features
 
     def select(self, context: Any, size: int | None = None, *, available: Available = None) -> Any:
         """The arm to play, among those `available`.
 
         It is a list for a matrix, with an arm for each row, or for one context and a `size`.
         """
-        if size is None and available is None and self._direct:
-            context = self._plain(context, 1, 2)
-            if type(context) is np.ndarray and context.ndim == 1:
-                with self._lock:
-                    self._run.offer(context[:, None])
-                    return self._names[self._run.choose()]
         return self._select(context, size, available, logged=False)
 
     def decide(self, context: Any, size: int | None = None, *, available: Available = None) -> Any:
@@ -63,19 +59,7 @@ class ContextAgent(NamedAgent):
         self, arm: Any = None, reward: Any = None, *, context: Any = None, id: int | None = None
     ) -> None:
         """Learn from one reward: of an arm in a `context`, of a `Decision`, or of an `id`."""
-        value, boolean = self._range.one(reward)
-        decisions = one_decision(arm, id)
-        _check_context(context, bool(decisions))
-        if decisions:
-            return self._answer(decisions, value, boolean)
-        if self._store is None and type(row := self._plain(context, 1)) is np.ndarray:
-            with self._lock:
-                self._run.append(self._roster.find(arm, "arm"), value, row)
-                self._booleans &= boolean
-            return
-        with self._turn():
-            row, roster = self._features(context, "context", 1)
-            self._reward(self._roster.find(arm, "arm"), value, boolean, row[None], roster)
+        self._update(arm, reward, id, context)
 
     def update_many(
         self, arms: Any = None, rewards: Any = None, *, context: Any = None, ids: Any = None
@@ -84,30 +68,13 @@ class ContextAgent(NamedAgent):
 
         It learns from all, in order, or from none.
         """
-        if (decisions := many_decisions(arms, ids, rewards, "arms")) is not None:
-            _check_context(context, True)
-            return self._answer(decisions, *self._range.many(rewards, len(decisions), "ids"))
         require_same_index([arms, rewards, context], "arms, rewards and context")
-        with self._turn():
-            positions = self._roster.find_all(arms, "arms")
-            values, boolean = self._range.many(rewards, len(positions), "arms")
-            if not positions and (context is None or not len(context)):
-                return
-            _check_context(context, False)
-            rows, roster = self._features(context, "context", 2)
-            if len(rows) != len(positions):
-                raise ValueError(
-                    f"context has {len(rows):,} rows, and arms has length {len(positions):,}. "
-                    "Pass one row for each."
-                )
-            self._reward(positions, values, boolean, rows, roster)
+        self._update_many(arms, rewards, ids, context)
 
     def scores(self, context: Any) -> dict[Hashable, float]:
         """The index of each arm, or its random draw, that the next selection would compare."""
         with self._turn(write=False):
-            self._run.offer(self._features(context, "context", 1)[0][:, None])
-            scores = self._run.scores()
-            return {name: float(scores[self._positions[name]]) for name in self._roster.offered}
+            return self._by_arm(self._run.scores(_offers(self._features(context, "context", 1)[0])))
 
     def probabilities(self, contexts: Any, *, available: Available = None) -> "pd.DataFrame":
         """Each arm's probability in the next decision: a column for each, and a row a context."""
@@ -115,12 +82,10 @@ class ContextAgent(NamedAgent):
 
         with self._turn(write=False):
             offers = _offers(self._features(contexts, "contexts", 1, 2)[0])
-            chances = self._chances(self._roster.mask(available), offers)
-            values = np.reshape(chances, (len(offers), len(self._names)))
-            offered = self._roster.offered
-            values = values[:, [self._positions[name] for name in offered]]
+            chances, roster = self._chances(offers, available), self._state.roster
+            chances, arms = np.delete(chances, roster.removed, 1), as_index(roster.offered, "arm")
         index = contexts.index if isinstance(contexts, pd.DataFrame) else None
-        return pd.DataFrame(values, index, pd.Index(offered, name="arm", tupleize_cols=False))
+        return pd.DataFrame(chances, index, arms)
 
     def summary(
         self,
@@ -133,19 +98,29 @@ class ContextAgent(NamedAgent):
         """What each arm would earn if it were played in every context, as `Agent.summary` gives it.
 
         An arm's own rewards come from the contexts that suit it, so their plain mean misleads.
-        This is `evaluate` on the `log`, at every look. It needs `decide`, and a `floor`. `best`
+        This is `evaluate`'s interval, at every look. It needs `decide`, and a `floor`. `best`
         marks the best single arm, which may still be worse than choosing by the context.
         """
         return fixed_arms_table(self._snapshot(), assume, confidence_level, tolerance, awaited)
 
-    def _plain(self, context: Any, *ranks: int) -> Any:
-        """`context` as a checked array, or as it is if it is the first to name the features."""
-        ready = type(context) is np.ndarray and context.dtype is _FLOAT
-        one = ready and context.shape == (self._roster.n_features,)
-        if one and not count_beyond(context.ravel(), self._largest):
-            return context
-        rows, roster = self._features(context, "context", *ranks)
-        return rows if roster is None else context
+    def _played(self, arm: Any, context: Any) -> tuple[int, Reals, Roster | None]:
+        if context is None:
+            raise TypeError(_NO_CONTEXT)
+        return self._state.roster.find(arm, "arm"), *self._features(context, "context", 1)
+
+    def _all_played(self, arms: Any, context: Any) -> tuple[list[int], Reals, Roster | None]:
+        positions = self._state.roster.find_all(arms, "arms")
+        if not positions and (context is None or not len(context)):
+            return positions, np.empty((0, self.n_features)), None
+        if context is None:
+            raise TypeError(_NO_CONTEXT)
+        rows, roster = self._features(context, "context", 2)
+        if len(rows) != len(positions):
+            raise ValueError(
+                f"context has {len(rows):,} rows, and arms has length {len(positions):,}. "
+                "Pass one row for each."
+            )
+        return positions, rows, roster
 
     def _select(self, context: Any, size: int | None, available: Available, logged: bool) -> Any:
         with self._turn():
@@ -155,26 +130,10 @@ class ContextAgent(NamedAgent):
                     f"size is {size!r:.60}, but a matrix of contexts gives one arm for each row. "
                     "Leave size out, or pass one context."
                 )
-            chosen = self._choose(size, self._roster.mask(available), logged, _offers(rows), roster)
-        return chosen[0] if size is None and rows.ndim == 1 else chosen
+            size, mask = 1 if rows.ndim == 2 else size, self._state.roster.mask(available)
+            return self._choose(_offers(rows), size, mask, roster, logged)
 
 
-@functools.singledispatch
-def fixed_arms_table(saved: Any, *arguments: Any) -> Any:
-    """It is built on `evaluate`, which is built on agents, so it registers itself here."""
-    raise NotImplementedError
-
-
-def _offers(rows: Reals) -> Any:
+def _offers(rows: Reals) -> Reals:
     """Each context as the single column that all arms share."""
-    return np.atleast_2d(rows)[:, :, None]
-
-
-def _check_context(context: Any, decided: bool) -> None:
-    if decided and context is not None:
-        raise TypeError("A decision keeps the context that it was made in. Leave context out.")
-    if not decided and context is None:
-        raise TypeError(
-            "context is missing. Pass the one that the arm was chosen in, as context=, or pass "
-            "the Decision that decide gave."
-        )
+    return (rows[None, :, None] if rows.ndim == 1 else rows[:, :, None]).copy()

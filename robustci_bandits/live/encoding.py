@@ -4,6 +4,7 @@ import dataclasses
 import datetime
 import decimal
 import enum
+import json
 import math
 import sys
 import uuid
@@ -64,8 +65,12 @@ def decode_name(value: Any) -> Any:
 
 
 def can_be_stored(name: Any) -> bool:
-    with suppress(Refused, TypeError, ValueError):
-        return type(name) in (str, int) or bool(decode_name(encode_name(name)) == name)
+    with suppress(Refused, TypeError, ValueError, ArithmeticError):
+        if type(name) in (str, int):
+            str(name).encode()  # A lone surrogate fails here, as does an integer of 5,000 digits.
+            return True
+        text = json.dumps(encode_name(name), ensure_ascii=False).encode()
+        return bool(decode_name(json.loads(text)) == name)
     return False
 
 

@@ -1,16 +1,20 @@
 """What happens to an agent, as rows that can be stored and replayed; and its log of decisions."""
 
-from collections.abc import Hashable
+import itertools
+import operator
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Annotated, Any, NamedTuple
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from robustci.runtime import checks
 from robustci.runtime.compiling import IntsOut, entry
 from robustci.runtime.tasks import require_memory
 from robustci_bandits.engine.pending import SELECTED, SETTLED, Backlog, Ledger, settle
-from robustci_bandits.policies.tally import Reals
+from robustci_bandits.policies.tally import Counts, Reals
 
 #: The kinds of event. A decision's value is its probability, and a reward's id is that of its
 #: decision, or -1. The last kind is a reward that was given as True or False.
@@ -45,10 +49,13 @@ class Events(NamedTuple):
         rows["kind"], rows["arm"], rows["id"], rows["value"] = kind, arms, ids, values
         return cls(rows, features)
 
-    def of_kinds(self, least: int, most: int) -> "Events":
+    def of_kinds(self, least: int, most: int, count: int | None = None) -> "Events":
+        """Those of these kinds, whose `count` may be known."""
+        if count == len(self.rows):
+            return self
         kinds = self.rows["kind"]
         which = (least <= kinds) & (kinds <= most)
-        return Events(self.rows[which], self.features[which])
+        return Events(self.rows.compress(which), self.features.compress(which, 0))
 
 
 class Decisions:
@@ -73,27 +80,68 @@ class Decisions:
             self.rows = longer(self.rows, room, self.count)
             self.features = longer(self.features, room, self.count)
 
-    def awaiting(self, ids: list[int]) -> NDArray[Any]:
-        """The rows of these decisions, if each may get a reward."""
-        if ids and not 0 <= min(ids) <= max(ids) < self.count:
-            wrong = next(i for i in ids if not 0 <= i < self.count)
+    def append(self, arm: int, probability: float, made: int, features: Reals | None) -> None:
+        if self.count == len(self.rows):
+            self.reserve(1)
+        self.rows[self.count] = arm, probability, made, -1
+        if features is not None:
+            self.features[self.count] = features
+        self.count += 1
+
+    def awaiting(self, given: Any, names: Sequence[Hashable]) -> tuple[int, int]:
+        """The id and the arm of a `Decision`, or of an id, if it may get a reward."""
+        id = given.id if type(given) is Decision else given
+        id = id if type(id) is int else checks.count("A decision's id", id, 0)
+        if not 0 <= id < self.count:
             raise ValueError(
-                f"There is no decision {wrong}: this agent has made {self.count:,}. Pass the id "
+                f"There is no decision {id}: this agent has made {self.count:,}. Pass the id "
                 "that decide gave, to the agent or the store that made it."
             )
-        rows = self.rows.take(ids)
-        if max(rows["answer"].tolist(), default=-1) >= 0:
-            raise AlreadyRewarded(
-                f"Decision {ids[rows['answer'].argmax()]} already has its reward, so nothing was "
-                "changed. Give each decision one reward."
-            )
-        if len(set(ids)) < len(ids):
-            repeated = np.unique(ids, return_counts=True)
+        arm, probability, _, answer = self.rows.item(id)
+        logged = id, names[arm] if names else arm, probability
+        if type(given) is Decision and given != logged:
             raise ValueError(
-                f"Decision {repeated[0][repeated[1].argmax()]} stands twice in this batch. Give "
+                f"{given!r:.200} is not this agent's, which logged {Decision(*logged)!r:.200}. "
+                "Give each reward to the agent that made its decision."
+            )
+        if answer >= 0:
+            raise AlreadyRewarded(
+                f"Decision {id} already has its reward, so nothing was changed. Give each decision "
+                "one reward."
+            )
+        return id, arm if names else 0
+
+    def all_awaiting(self, given: list[Any], names: Sequence[Hashable]) -> tuple[Counts, Any]:
+        """The same for a list of decisions, or of ids."""
+        whole = set(map(type, given)) == {Decision}
+        ids = [item[0] for item in given] if whole else given
+        if not (set(map(type, ids)) == {int} and 0 <= min(ids) <= max(ids) < self.count):
+            ids = [self.awaiting(item, names)[0] for item in given]
+        numbers = np.array(ids, np.int64)
+        rows = self.rows.take(numbers)
+        altered = whole and any(map(operator.ne, given, _fields(ids, rows, names)))
+        if altered or (rows["answer"] >= 0).any():
+            for item in given:
+                self.awaiting(item, names)
+        if len(set(ids)) < len(ids):
+            raise ValueError(
+                f"Decision {Counter(ids).most_common(1)[0][0]} stands twice in this batch. Give "
                 "each decision one reward."
             )
-        return rows
+        return numbers, rows["arm"] if names else 0
+
+    def since(self, first: int, names: Sequence[Hashable]) -> list[Decision]:
+        fields = _fields(range(first, self.count), self.rows[first : self.count], names)
+        return list(map(tuple.__new__, itertools.repeat(Decision), fields))  # Thrice as fast.
+
+
+def named(arms: Counts, names: Sequence[Hashable]) -> list[Any]:
+    """Arms as the user knows them: by their `names`, or as rows if there are none."""
+    return [names[arm] for arm in arms.tolist()] if names else arms.tolist()
+
+
+def _fields(ids: Sequence[int], rows: Any, names: Sequence[Hashable]) -> Iterator[Any]:
+    return zip(ids, named(rows["arm"], names), rows["probability"].tolist(), strict=True)
 
 
 def longer(array: Any, length: int, used: int) -> Any:
@@ -135,20 +183,21 @@ def book(
     clock: IntsOut,
     backlog: Backlog,
 ) -> None:
-    """Enter the events among the `decisions` and, unless it is empty, in the `backlog`."""
+    """Enter the events among the `decisions` and, if the run has arms, among its `pending`."""
+    has_arms = backlog.size > 0
     for event in events:
         arm = event["arm"]
         if event["kind"] >= REWARD:
             if event["id"] >= 0:
                 decisions[event["id"]]["answer"] = n_rewards
             n_rewards += 1
-            if backlog.size:
+            if has_arms:
                 settle(pending, Ledger(clock, backlog), arm)
             else:
                 clock[SETTLED] += 1
             continue
         clock[SELECTED] += 1
-        if backlog.size:
+        if has_arms:
             pending[arm] += 1
         if event["kind"] == DECISION:
             row = decisions[n_decisions]

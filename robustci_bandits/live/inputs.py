@@ -1,7 +1,6 @@
 """Checking the rewards, decisions and features that an agent is given."""
 
 import decimal
-from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -13,8 +12,10 @@ from robustci_bandits.environments.features import by_name
 from robustci_bandits.live.encoding import can_be_stored
 from robustci_bandits.live.events import Decision
 from robustci_bandits.live.roster import Roster, as_list
-from robustci_bandits.policies.base import LARGEST, BasePolicy, checked_array
+from robustci_bandits.policies.base import LARGEST, BasePolicy, checked_array, count_beyond
 from robustci_bandits.policies.tally import Reals
+
+_FLOAT = np.dtype(float)
 
 
 class RewardRange:
@@ -44,28 +45,19 @@ class RewardRange:
             )
         return float(value), isinstance(reward, bool | np.bool_)
 
-    def many(self, rewards: Any, length: int, other: str) -> tuple[Reals, bool]:
-        values, boolean = as_floats(rewards, "rewards")[:2]
-        values = snap_to_limits(values, self.low, self.high)
-        if values.shape != (length,):
-            raise ValueError(
-                f"rewards has shape {values.shape}, and {other} has length {length:,}. "
-                "Pass one reward for each."
-            )
-        for index in np.flatnonzero(~((values >= self.low) & (values <= self.high)))[:1]:
-            self.one(values[index], f"rewards[{index}]")
+    def many(self, rewards: Any) -> tuple[Reals, bool]:
+        values, boolean = as_floats(rewards, "rewards")
+        if values.ndim != 1:
+            raise ValueError(f"rewards has shape {values.shape}. Pass one reward for each.")
+        if values.size and not self.low <= values.min() <= values.max() <= self.high:
+            values = snap_to_limits(values, self.low, self.high)
+            for index in np.flatnonzero(~((values >= self.low) & (values <= self.high)))[:1]:
+                self.one(values[index], f"rewards[{index}]")
         return values, bool(boolean)
 
 
-def one_decision(first: Any, id: Any) -> list[Any]:
-    """The decision or the id that `update` was given, if it was given one."""
-    if id is not None and first is not None:
-        raise TypeError(f"Both {first!r:.60} and id are given. Call update(id=..., reward=...).")
-    return [id] if id is not None else [first] if type(first) is Decision else []
-
-
 def many_decisions(first: Any, ids: Any, rewards: Any, label: str) -> list[Any] | None:
-    """The same for `update_many`, whose first argument has that `label`."""
+    """The decisions or ids that `update_many` was given, if any. `label` names its `first`."""
     name, given = (label, first) if ids is None else ("ids", ids)
     if isinstance(given, set | frozenset):
         raise checks.WrongKind(f"{name} is a set, which has no order. Pass a list, as for rewards.")
@@ -79,23 +71,6 @@ def many_decisions(first: Any, ids: Any, rewards: Any, label: str) -> list[Any] 
     if first is not None:
         raise TypeError(f"Both {label} and ids are given. Call update_many(ids=..., rewards=...).")
     return as_list(ids, "ids")
-
-
-def as_ids(decisions: Sequence[Any]) -> list[int]:
-    ids = [item.id if type(item) is Decision else item for item in decisions]
-    return [i if type(i) is int else checks.count("A decision's id", i, 0) for i in ids]
-
-
-def check_decisions(given: Sequence[Any], rows: Any, names: Sequence[Any]) -> None:
-    """Refuse a `Decision` that differs from the one that was logged under its id."""
-    for item, (arm, probability, _, _) in zip(given, rows.tolist(), strict=True):
-        if type(item) is Decision:
-            logged = Decision(item.id, names[arm] if names else arm, probability)
-            if item != logged:
-                raise ValueError(
-                    f"{item!r:.200} is not this agent's, which logged {logged!r:.200}. Give each "
-                    "reward to the agent that made its decision."
-                )
 
 
 def read_features(
@@ -116,11 +91,19 @@ def read_features(
                 f"{label} has no column {missing[0]!r}. This agent's features are "
                 f"{roster.columns!r:.200}. Pass them all, in any order."
             )
-        order = roster.columns or list(named)
-        columns = [checked_array(named[name], f"{label}[{name!r}]", largest) for name in order]
-        x = np.stack(columns, axis=-1) if columns else []
-    values = checked_array(x, label, largest)
+        x = _stacked({name: named[name] for name in roster.columns or named}, label, largest)
+    ready = type(x) is np.ndarray and x.dtype is _FLOAT and not count_beyond(x.ravel("K"), largest)
+    values = x if ready else checked_array(x, label, largest)
     if values.ndim not in ranks or values.shape[-1] != d:
         shapes = " or ".join(f"({d},)" if rank == 1 else f"(rows, {d})" for rank in ranks)
         raise ValueError(f"{label} has shape {values.shape}. Pass the shape {shapes}.")
     return values, changed
+
+
+def _stacked(columns: dict[Any, Any], label: str, largest: float) -> Reals:
+    try:
+        return checked_array(list(columns.values()), label, largest).T
+    except ValueError:
+        for name, column in columns.items():  # Slower, but the error then names the column.
+            checked_array(column, f"{label}[{name!r}]", largest)
+        raise

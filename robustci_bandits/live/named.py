@@ -1,7 +1,7 @@
 """What agents whose arms have names share: adding and removing arms, and the verdict."""
 
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from robustci_bandits.live.base import BaseAgent
 from robustci_bandits.live.encoding import can_be_stored
 from robustci_bandits.live.events import SELECTION, Events
 from robustci_bandits.live.roster import Roster
+from robustci_bandits.policies.tally import Reals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +23,7 @@ class NamedAgent(BaseAgent):
     def arms(self) -> tuple[Hashable, ...]:
         """The names of the arms that are offered."""
         self._refresh()
-        return self._roster.offered
+        return self._state.roster.offered
 
     def add_arm(self, name: Hashable) -> None:
         """Add an untried arm, or bring back a removed one with what was learnt of it.
@@ -80,16 +81,24 @@ class NamedAgent(BaseAgent):
         return summary.arms_table(self._snapshot(), assume, confidence_level, tolerance, awaited)
 
     def __repr__(self) -> str:
-        features = f"{self._roster.n_features:,} features, " * self.policy.linear
+        features = f"{self._state.roster.n_features:,} features, " * self.policy.linear
         counts = f"{len(self.arms):,} arms, {features}{self._run.count:,} rewards"
         return f"<{type(self).__name__}: {self.policy!r}, {counts}>"
+
+    def _chances(self, offers: Reals, available: Any) -> Reals:
+        mask = self._state.roster.mask(available)
+        return self._run.probabilities(offers, mask, self._proposals[True])
+
+    def _by_arm(self, values: Reals) -> dict[Hashable, float]:
+        roster = self._state.roster
+        return dict(zip(roster.offered, np.delete(values, roster.removed).tolist(), strict=True))
 
     def _change(self, change: Callable[[Roster], None]) -> None:
         with self._turn():
             if self._store is None:  # In place, since a copy for each of many arms would be slow.
                 try:
-                    return change(self._roster)
+                    return change(self._state.roster)
                 finally:
-                    self._adopt(self._roster)
-            change(roster := self._roster.copy())
+                    self._state.adopt(self._state.roster)
+            change(roster := self._state.roster.copy())
             self._record(Events.of(SELECTION, 0, 0, -1, np.empty((0, roster.n_features))), roster)

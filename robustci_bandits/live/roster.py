@@ -1,8 +1,9 @@
 """What an agent chooses among: its arms, and the names of its features."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from robustci.runtime import checks
 from robustci_bandits.live.encoding import can_be_stored, decode_name, encode_name
 from robustci_bandits.policies.base import MAX_ARMS, MAX_FEATURES
 from robustci_bandits.policies.tally import Mask
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass
@@ -51,6 +55,11 @@ class Roster:
         """Add an arm after that many `rewards`, or bring back one that was removed."""
         name = name.item() if isinstance(name, np.number | np.str_ | np.bool_) else name
         if not can_be_stored(name):
+            if isinstance(name, str):
+                raise ValueError(
+                    f"An arm is named {name!r:.60}, which is not Unicode text: it has a lone "
+                    "surrogate. Decode its source with the right encoding."
+                )
             raise TypeError(
                 f"An arm is named {name!r:.60}, which cannot be stored. Name it with a string or "
                 "an integer. Other numbers, UUIDs, dates, a module's enums and tuples will do too."
@@ -136,6 +145,18 @@ class Roster:
         if roster.columns is not None and len(set(roster.columns)) != roster.n_features:
             raise ValueError("its features have wrong names")
         return roster
+
+
+def as_index(names: Sequence[Hashable], label: str | None = None) -> "pd.Index":
+    """`names` for a frame, each just as it is."""
+    import pandas as pd
+
+    # pandas may turn a number into another type, and refuses text that an older agent may hold.
+    with suppress(ValueError, OverflowError):
+        index = pd.Index(names, name=label, tupleize_cols=False)
+        if index.tolist() == list(names):
+            return index
+    return pd.Index(names, object, name=label, tupleize_cols=False)
 
 
 def as_list(items: Any, label: str) -> list[Any]:

@@ -21,6 +21,7 @@ from robustci_bandits.live.encoding import Refused, is_same_policy
 from robustci_bandits.live.events import EVENT, Events
 from robustci_bandits.live.roster import Roster
 from robustci_bandits.live.snapshot import Setup, explaining, require_format
+from robustci_bandits.live.state import AgentState
 from robustci_bandits.policies.base import BasePolicy
 
 FORMAT = 1
@@ -55,12 +56,12 @@ _SHORT_ROWS, _DELETE_SHORT = (
 
 
 class Store:
-    """One process's view of one agent in a database. It has `seen` that many events."""
+    """One process's view of one agent in a database."""
 
     def __init__(self, url: Any, name: str) -> None:
         if not (isinstance(name, str) and name.isprintable() and 0 < len(name) <= 200):
             raise ValueError(f"name is {name!r:.60}. Pass printable text of 1 to 200 characters.")
-        self._db, self.name, self.seen = Database(url), name, 0
+        self._db, self.name = Database(url), name
         self.url, self.label = self._db.url, self._db.label
 
     def create(self, setup: Setup) -> None:
@@ -102,7 +103,7 @@ class Store:
                 "with policy.start(..., store=)."
             )
         self._id, stored_format, self._revision, _ = heads[0]
-        with self.explaining():
+        with self._explaining():
             require_format(stored_format, FORMAT)
             checks.count("revision", self._revision, 0, 2**62)
             self._header = _read_header(*header)
@@ -120,47 +121,26 @@ class Store:
         return setup
 
     @contextmanager
-    def turn(self, write: bool) -> Iterator[Roster | None]:
-        """A transaction, with the roster if it has changed. To `write` is to hold the lock."""
+    def turn(self, state: AgentState, write: bool) -> Iterator[None]:
+        """A transaction, which first brings `state` up to date. To `write` is to hold the lock."""
         if self._inode_now() != self._inode:  # SQLite would go on writing to a deleted file.
             raise ConnectionError(f"{self.label!r} was moved or replaced. Open the agent again.")
         with self._db.transaction(write):
-            heads, roster = self._db.run(_LOCKED_HEAD if write else _HEAD, ours=self.name), None
-            with self.explaining():
-                if not heads or heads[0][0] != self._id or heads[0][3] < self.seen:
-                    raise Refused("was emptied, replaced or set back. Open the agent again.")
-                _, stored_format, self._stored_revision, self._stored = heads[0]
-                require_format(stored_format, FORMAT)
-            if self._stored_revision != self._revision:
-                header = self._db.run(_HEADER, ours=self.name)[0]
-                with self.explaining():
-                    checks.count("revision", self._stored_revision, 0, 2**62)
-                    roster = Roster.decode(_read_header(*header))
-            yield roster
+            heads = self._db.run(_LOCKED_HEAD if write else _HEAD, ours=self.name)
+            if heads != [(self._id, FORMAT, self._revision, state.n_events)]:
+                self._catch_up(state, heads)
+            yield
 
-    def news(self) -> Iterator[Events]:
-        """In a turn, once its roster is taken: the events that the caller has not `seen`."""
-        self._revision = self._stored_revision
-        while self.seen < self._stored:
-            until = self.seen + self._block * _PAGE
-            rows = self._db.run(_NEXT_ROWS, id=self._id, after=self.seen, until=until)
-            with self.explaining():
-                if not rows or not rows[0][0] <= self.seen < rows[-1][1]:
-                    raise ValueError(f"event {self.seen} is missing")
-                first, packed = rows[0][0], np.frombuffer(self._joined(rows), self._dtype)
-                packed = packed[self.seen - first : self._stored - first]
-            yield Events(np.ascontiguousarray(packed["row"]), packed["features"])
-
-    def commit(self, events: Events, roster: Roster | None) -> None:
-        """End a turn that writes, by adding `events` and any change to the `roster`."""
-        db, start, stop = self._db, self.seen, self.seen + len(events.rows)
+    def commit(self, start: int, events: Events, roster: Roster | None) -> None:
+        """End a turn that writes: add `events`, numbered from `start`, and any new `roster`."""
+        db, stop = self._db, start + len(events.rows)
         packed = np.empty(len(events.rows), self._dtype)
         packed["row"], packed["features"] = events
         content, size = packed.tobytes(), self._dtype.itemsize
         if start // self._block < stop // self._block:
             short = {"id": self._id, "after": start - start % self._block}
             if rows := db.run(_SHORT_ROWS, **short):
-                with self.explaining():
+                with self._explaining():
                     start, content = rows[0][0], self._joined(rows) + content
                 db.run(_DELETE_SHORT, **short)
         for first in range(start, stop, self._block * _PAGE):
@@ -186,7 +166,32 @@ class Store:
         db.run(_ADVANCE, ours=self.name, total=stop)
         db.commit()
 
-    def explaining(self) -> Any:
+    def _catch_up(self, state: AgentState, heads: Any) -> None:
+        with self._explaining():
+            if not heads or heads[0][0] != self._id or heads[0][3] < state.n_events:
+                raise Refused("was emptied, replaced or set back. Open the agent again.")
+            _, stored_format, revision, n_events = heads[0]
+            require_format(stored_format, FORMAT)
+        if revision != self._revision:
+            header = self._db.run(_HEADER, ours=self.name)[0]
+            with self._explaining():
+                checks.count("revision", revision, 0, 2**62)
+                state.check_roster(roster := Roster.decode(_read_header(*header)))
+            state.adopt(roster)
+            self._revision = revision
+        while (seen := state.n_events) < n_events:
+            until = seen + self._block * _PAGE
+            rows = self._db.run(_NEXT_ROWS, id=self._id, after=seen, until=until)
+            with self._explaining():
+                if not rows or not rows[0][0] <= seen < rows[-1][1]:
+                    raise ValueError(f"event {seen} is missing")
+                first, packed = rows[0][0], np.frombuffer(self._joined(rows), self._dtype)
+                packed = packed[seen - first : n_events - first]
+                events = Events(np.ascontiguousarray(packed["row"]), packed["features"])
+                state.check_events(events)
+            state.apply(events)
+
+    def _explaining(self) -> Any:
         return explaining(self.label, "damaged")
 
     def _inode_now(self) -> int | None:

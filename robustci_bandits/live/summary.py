@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import robustci as rci
-from robustci.assumptions import Assume, Assumption, Bounded, as_tuple, deduce
+from robustci.assumptions import Assume, Assumption, Bounded, deduce
 from robustci.data.groups import Groups
 from robustci.inference.plan import assumptions_for
 from robustci.runtime import checks
+from robustci.runtime.arrays import snap_to_limits
 from robustci.runtime.compiling import Floats, Ints, Matrix
 from robustci_bandits.live.awaited import explain, extremes, is_omitted
+from robustci_bandits.live.roster import as_index
 from robustci_bandits.live.snapshot import Snapshot
 from robustci_bandits.live.verdict import LEAST_REWARDS, RESERVE, Pairs, best_arm, error_shares
-from robustci_bandits.policies._ridge import RidgePolicy
 from robustci_bandits.policies.base import LARGEST
-from robustci_bandits.policies.oful import ellipsoid_radius
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,14 +31,16 @@ _APART = (
     "Its interval lies above the others, but too few rewards came side by side to rule out a "
     "trend. Give every arm some traffic, and pass rewards in order of time."
 )
+_STARVED = (
+    "It had {:.2%} of the later half of the traffic, so a verdict may never come. Start agents "
+    "with a floor, or give this arm some visitors by passing it alone as available."
+)
 
 
 def arms_table(
     saved: Snapshot, assume: Assume, confidence_level: float, tolerance: float, awaited: str
 ) -> "pd.DataFrame":
     """Each arm's own interval, and the verdict from comparing the arms in pairs."""
-    import pandas as pd
-
     names, removed = saved.roster.names, saved.roster.removed
     error = 1 - checks.probability("confidence_level", confidence_level)
     errors = error * error_shares(len(names), saved.roster.joined.count(0))
@@ -48,7 +50,7 @@ def arms_table(
     # This checks `assume`, and names the method, even if no arm has a reward yet.
     probe = rci.running_ci([np.clip(0.0, facts.low, facts.high)], assume=stated)
     order, arms = saved.in_order(awaited=not is_omitted(awaited))
-    rewards = np.append(saved.rewards, np.nan)[order]
+    rewards = saved.rewards_at(order)
     parts = np.tile([1.0, _FOR_AWAITED], (len(names), 1))
     parts[saved.roster.joined.count(0) :, 0] -= _FOR_AWAITED / RESERVE
     (means, lows, highs), reasons = _intervals(
@@ -65,18 +67,28 @@ def arms_table(
     above = (highs[offered[offered != leader]] < lows[leader]).all()
     if best is None and above and not any(reasons[arm] for arm in offered):
         reasons[leader] = _APART
-    for arm in removed:
-        reasons[arm] = "It was removed."
+    if best is None and not saved.floor:
+        for arm, share in _starved(arms, offered, len(names)):
+            reasons[arm] = f"{reasons[arm]} {_STARVED.format(share)}".lstrip()
     columns = {"pulls": pairs.pulls, "mean": means, "low": lows, "high": highs}
+    return as_table(saved, columns, best, probe.method, probe.guarantee, reasons)
+
+
+def as_table(
+    saved: Snapshot,
+    columns: dict[str, Any],
+    best: int | None,
+    method: str,
+    guarantee: str,
+    reasons: list[str],
+) -> "pd.DataFrame":
+    import pandas as pd
+
+    for arm in saved.roster.removed:
+        reasons[arm] = "It was removed."
+    verdict = {"best": np.arange(len(reasons)) == best, "method": method, "guarantee": guarantee}
     return pd.DataFrame(
-        {
-            **columns,
-            "best": np.arange(len(names)) == best,
-            "method": probe.method,
-            "guarantee": probe.guarantee,
-            "reason": reasons,
-        },
-        index=pd.Index(names, name="arm", tupleize_cols=False),
+        columns | verdict | {"reason": reasons}, as_index(saved.roster.names, "arm")
     )
 
 
@@ -87,6 +99,27 @@ def stated_for(saved: Snapshot, assume: Assume) -> tuple[Assumption, ...]:
     if low > -LARGEST and high < LARGEST:
         stated += (Bounded(low, high),)
     return stated
+
+
+def rewards_within(saved: Snapshot, stated: tuple[Assumption, ...]) -> Floats:
+    """The rewards, if they lie within the `stated` limits."""
+    facts = deduce(stated)
+    rewards = snap_to_limits(saved.rewards, facts.low, facts.high)
+    for i in np.flatnonzero((rewards < facts.low) | (rewards > facts.high))[:1]:
+        raise ValueError(
+            f"Reward {i:,} is {rewards[i]:g}, outside {Bounded(facts.low, facts.high)}. State "
+            "limits that were known before the rewards were seen."
+        )
+    return rewards
+
+
+def _starved(arms: Ints, offered: Ints, n_arms: int) -> list[tuple[int, float]]:
+    """The arms that have lately had under a tenth of an even share, each with its share."""
+    if arms.size < 2 * LEAST_REWARDS:
+        return []
+    lately = arms[arms.size // 2 :]
+    shares = np.bincount(lately, minlength=n_arms) / lately.size
+    return [(arm, shares[arm]) for arm in offered[shares[offered] < 0.1 / offered.size]]
 
 
 def _intervals(
@@ -128,52 +161,3 @@ def _interval(
         if most.high[at] - least.low[at] < high - low:
             low, high = least.low[at], most.high[at]
     return (x[~awaited].mean(), low, high), explain(awaited.sum()) if whole < x.size else reason
-
-
-def coefficients_table(
-    saved: Snapshot, assume: Assume, theta_norm: float | None, confidence_level: float, awaited: str
-) -> "pd.DataFrame":
-    import pandas as pd
-
-    delta = 1 - checks.probability("confidence_level", confidence_level)
-    sigma = deduce(as_tuple(assume)).sigma if assume else getattr(saved.policy, "sigma", math.inf)
-    if assume and sigma == math.inf:
-        raise ValueError(
-            f"assume is {assume}, which does not bound the noise of a linear agent. "
-            "Pass SubGaussian(sigma), or Bounded on both sides."
-        )
-    facts = deduce(as_tuple(assume))
-    for i in np.flatnonzero((saved.rewards < facts.low) | (saved.rewards > facts.high))[:1]:
-        raise ValueError(
-            f"Reward {i:,} is {saved.rewards[i]:g}, outside {assume}. State limits that were known "
-            "before the rewards were seen."
-        )
-    if theta_norm is None:
-        theta_norm = getattr(saved.policy, "theta_norm", math.inf)
-    else:
-        theta_norm = checks.positive("theta_norm", theta_norm, zero=True)
-    d = saved.features.shape[1]
-    ridge = (
-        saved.policy.ridge_for(d)
-        if isinstance(saved.policy, RidgePolicy)
-        else getattr(saved.policy, "ridge", 1.0)
-    )
-
-    order = saved.in_order(awaited=not is_omitted(awaited))[0]
-    used = order[: np.append(order, -1).argmin()]
-    reason = explain(int((order < 0).sum())) if used.size < order.size else ""
-
-    # A QR factor keeps the ridge where XᵀX + λI, with collinear features, would round it away.
-    rows = np.column_stack([saved.features[used], saved.rewards[used]])
-    factor: Any = np.linalg.qr(np.vstack([rows, math.sqrt(ridge) * np.eye(d, d + 1)]), mode="r")
-    root = np.linalg.inv(factor[:d, :d])
-    estimate = root @ factor[:d, d]
-    log_det = max(2 * np.log(abs(factor.diagonal()[:d]) / math.sqrt(ridge)).sum(), 0.0)
-    radius = ellipsoid_radius(log_det, delta, sigma, ridge, theta_norm) * np.linalg.norm(
-        root, axis=1
-    )
-    columns = {"estimate": estimate, "low": estimate - radius, "high": estimate + radius}
-    return pd.DataFrame(
-        {**columns, "method": "ridge-ellipsoid", "guarantee": "anytime", "reason": reason},
-        index=pd.Index(saved.roster.columns or range(d), name="feature", tupleize_cols=False),
-    )

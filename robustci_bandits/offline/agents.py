@@ -26,7 +26,7 @@ def probabilities_of(agent: Any, name: str, log: Log) -> ByArm:
         policy = agent.probabilities(contexts)
         found = ByArm(list(policy.columns), policy.to_numpy(float))
     else:
-        contexts = np.empty((log.codes.size, 0))
+        contexts = np.empty((log.rewards.size, 0))
         found = read_by_arm(agent.probabilities(), name, log)
     # Asked afterwards, so that it holds whatever another thread or process has added meanwhile.
     if _has_seen(agent._snapshot(), log, contexts):
@@ -78,9 +78,9 @@ def _has_seen(saved: Snapshot, log: Log, contexts: Matrix) -> bool:
 
 def _possible_ids(log: Log) -> Iterator[Ints]:
     """What may be the decisions' ids: the rows' positions, a pandas index, or a column."""
-    yield np.arange(log.codes.size)
+    yield np.arange(log.rewards.size)
     candidates = [getattr(log.table.first, "index", None)]
     candidates += [log.table.data["id"]] if "id" in log.table.names else []
     for candidate in candidates:
-        if (ids := as_array(candidate)).dtype.kind in "iu" and ids.shape == log.codes.shape:
+        if (ids := as_array(candidate)).dtype.kind in "iu" and ids.shape == log.rewards.shape:
             yield ids.astype(np.int64)

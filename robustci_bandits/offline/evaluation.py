@@ -1,21 +1,19 @@
 """`evaluate`."""
 
-import functools
 import math
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from robustci.assumptions import Assume, Facts, as_tuple, deduce
-from robustci.bounds.roots import boundary
-from robustci.inference.plan import Sides, side_errors
-from robustci.interval import Guarantee, Interval
+from robustci.assumptions import Assume, as_tuple, deduce
+from robustci.interval import Interval
 from robustci.runtime import checks
-from robustci_bandits.offline.estimators import ESTIMATORS
-from robustci_bandits.offline.intervals import Asymptotic, Evaluation, Guaranteed
-from robustci_bandits.offline.logs import LARGEST, ByArm, Log, read_log
-from robustci_bandits.offline.targets import Target, read_predictions, read_target
+from robustci_bandits.importance.estimators import ESTIMATORS
+from robustci_bandits.importance.value import value_interval
+from robustci_bandits.importance.weights import Outcomes
+from robustci_bandits.offline.logs import read_log
+from robustci_bandits.offline.targets import distances, read_predictions, read_target
 
 
 def evaluate(
@@ -80,8 +78,8 @@ def evaluate(
     >>> rb.evaluate(log, {"b": 1}).estimate
     0.75
     """
-    known, sides = as_tuple(assume), side_errors(confidence_level, alternative)
-    facts = _limits(deduce(known))
+    known = as_tuple(assume)
+    facts = deduce(known)
     estimator = _choose_estimator(estimator, predictions is not None)
     sequential = checks.flag("sequential", sequential)
     checks.choice("nan_policy", nan_policy, ("raise", "omit"))
@@ -91,7 +89,6 @@ def evaluate(
     targets = [read_target(policy, name, rows) for name, policy in given.items()]
     model = None if predictions is None else read_predictions(predictions, rows, targets)
 
-    has_low, has_high = math.isfinite(facts.low), math.isfinite(facts.high)
     awaited = np.isnan(rows.rewards)
     if awaited.any() and nan_policy == "raise":
         raise ValueError(
@@ -99,35 +96,20 @@ def evaluate(
             'Fill in those that will never come, or pass nan_policy="omit", which drops their '
             "rows or, under Bounded, counts each as the worst for each end."
         )
-    omitted = int(awaited.sum()) * (not has_low and not has_high)
-    if omitted == awaited.size:
-        raise ValueError(f"All {omitted:,} rewards are awaited. Call again when some have come.")
-    if omitted:
-        rows, targets, model = _without(awaited, rows, targets, model)
+    if (facts.low, facts.high) == (-math.inf, math.inf) and awaited.any():
+        if awaited.all():
+            raise ValueError(
+                f"All {awaited.size:,} rewards are awaited. Call again when some have come."
+            )
+        rows, model = rows.keeping(~awaited), model and model.keeping(~awaited)
+        targets = [target.keeping(~awaited) for target in targets]
 
-    paired = against is not None
-    both = paired or targets[0].logged
-    bounded = (has_low or not (sides.lower or both)) and (has_high or not (sides.upper or both))
-    kind = Guaranteed if bounded else Asymptotic
-    found = kind(rows, targets, estimator, model, facts, sequential)
-    low, high = found.ends(*sides)
-    reason = found.reason
-    if not reason and ((sides.lower and low == -math.inf) or (sides.upper and high == math.inf)):
-        reason = "Too few of the target's rewards differ. Log more rows, or state their limits."
-    guarantee: Guarantee = "anytime" if sequential else "finite-sample"
-    return Interval(
-        low,
-        high,
-        found.estimate,
-        rows.rewards.size,
-        f"{estimator} with betting" if bounded else estimator,
-        float(confidence_level),
-        known,
-        guarantee if bounded else "asymptotic",
-        alternative,
-        reason,
-        _test=functools.partial(_pvalue, found, sides) if paired else None,
-    )
+    predicted = None if model is None else model.of_logged_arms(rows)
+    apart = None if against is None else distances(*targets)
+    outcomes = Outcomes(rows.rewards, rows.probabilities, predicted, apart)
+    weights = [target.for_estimation(rows, model) for target in targets]
+    options = known, sequential, confidence_level, alternative
+    return value_interval(outcomes, weights, estimator, *options)
 
 
 def _choose_estimator(estimator: str | None, has_model: bool) -> str:
@@ -138,37 +120,3 @@ def _choose_estimator(estimator: str | None, has_model: bool) -> str:
     if estimator != "dr" and has_model:
         raise ValueError(f'estimator="{estimator}" uses no predictions. Leave one of them out.')
     return estimator
-
-
-def _limits(facts: Facts) -> Facts:
-    for limit in (facts.low, facts.high):
-        if LARGEST < abs(limit) < math.inf:
-            raise ValueError(f"assume has the limit {limit:g}, beyond {LARGEST:g}. Leave it out.")
-    return facts
-
-
-def _without(
-    dropped: Any, log: Log, targets: list[Target], model: ByArm | None
-) -> tuple[Log, list[Target], ByArm | None]:
-    kept = ~dropped
-
-    def rows(table: ByArm | None) -> ByArm | None:
-        return table and (
-            table if len(table.values) == 1 else ByArm(table.arms, table.values[kept])
-        )
-
-    targets = [t._replace(weights=t.weights[kept], policy=rows(t.policy)) for t in targets]
-    return log.keeping(kept), targets, rows(model)
-
-
-def _pvalue(found: Evaluation, sides: Sides) -> Any:
-    """The least error at which the interval leaves out 0."""
-
-    def rejects(_: None, log_alpha: float) -> bool:
-        low, high = found.ends(math.exp(log_alpha), sides.lower, sides.upper)
-        return not low <= 0 <= high
-
-    least, most = math.log(1e-12), math.log(0.499)
-    if not rejects(None, most):
-        return np.array(1.0)
-    return np.array(math.exp(boundary(rejects, None, least, most)) * (sides.lower + sides.upper))

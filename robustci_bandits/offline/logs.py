@@ -1,6 +1,8 @@
 """Reading a log, and the tables that have a column for each of its arms."""
 
+import functools
 from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,29 +11,54 @@ from robustci.assumptions import Bounded, Facts
 from robustci.data.groups import encode
 from robustci.data.tables import Table, is_lazy, listed
 from robustci.runtime import checks
-from robustci.runtime.arrays import as_floats, require_same_index, snap_to_limits
+from robustci.runtime.arrays import as_array, as_floats, require_same_index, snap_to_limits
 from robustci.runtime.compiling import Floats, Ints, Matrix
-
-#: No weight or reward may be larger, so that their product is a float.
-LARGEST = 1e100
+from robustci_bandits.importance.weights import LARGEST
 
 
-class Log(NamedTuple):
+@dataclass
+class Log:
     """The checked columns of the user's `table`. An awaited reward is NaN."""
 
     table: Table
-    arms: list[Any]
-    #: Each row's position in `arms`.
-    codes: Ints
+    #: The name of the arms' column, which is read only if a target or a model names arms.
+    arm: Hashable
     probabilities: Floats
     rewards: Floats
+
+    @functools.cached_property
+    def played(self) -> tuple[list[Any], Ints]:
+        """The arms, and each row's position among them."""
+        import pandas as pd
+
+        column = self.table.column(self.arm, "arm")
+        if isinstance(column, list | tuple):
+            column = pd.Series(
+                [None if arm is np.ma.masked else arm for arm in column], dtype=object
+            )
+        if getattr(column, "dtype", None) is np.dtype(object):  # Such as enums, which do not sort.
+            codes, arms = pd.factorize(as_array(column))
+        else:
+            codes, arms, _ = encode(column)
+        if codes.min() < 0 or pd.isna(arms).any():
+            message = f"{self.arm}[{{row}}] is missing. Every row needs the arm that was played."
+            require_all(~np.append(pd.isna(arms), True)[codes], message)
+        return arms.tolist(), codes
+
+    @property
+    def arms(self) -> list[Any]:
+        return self.played[0]
+
+    @property
+    def codes(self) -> Ints:
+        return self.played[1]
 
     def per_row(self, values: Any, name: str) -> Floats:
         """`values`, which must have a number for each row."""
         numbers = as_floats(values, name)[0]
-        if numbers.shape != self.codes.shape:
+        if numbers.shape != self.rewards.shape:
             raise ValueError(
-                f"{name} has shape {numbers.shape}, and the log has {self.codes.size:,} rows. "
+                f"{name} has shape {numbers.shape}, and the log has {self.rewards.size:,} rows. "
                 "Pass one value for each row."
             )
         require_same_index([self.table.first, values], f"the log and {name}")
@@ -39,9 +66,10 @@ class Log(NamedTuple):
 
     def keeping(self, rows: Any) -> "Log":
         """The `rows` that a mask picks, and only their arms."""
-        present, codes = np.unique(self.codes[rows], return_inverse=True)
-        arms = [self.arms[j] for j in present]
-        return Log(self.table, arms, codes, self.probabilities[rows], self.rewards[rows])
+        codes, present, _ = encode(self.codes[rows])
+        kept = Log(self.table, self.arm, self.probabilities[rows], self.rewards[rows])
+        kept.played = [self.arms[j] for j in present], codes
+        return kept
 
 
 class ByArm(NamedTuple):
@@ -49,6 +77,9 @@ class ByArm(NamedTuple):
 
     arms: list[Any]
     values: Matrix
+
+    def keeping(self, rows: Any) -> "ByArm":
+        return self if len(self.values) == 1 else ByArm(self.arms, self.values[rows])
 
     def columns(self, arms: list[Any]) -> Matrix:
         """The columns of `arms`, with 0 for an arm that has none."""
@@ -59,10 +90,11 @@ class ByArm(NamedTuple):
 
     def of_logged_arms(self, log: Log) -> Floats:
         """Each row's number for the arm that it played, or 0 if that has no column."""
+        found = positions(log.arms, self.arms)
         if len(self.values) == 1:
-            return self.columns(log.arms)[0, log.codes]
-        found = positions(log.arms, self.arms)[log.codes]
-        return self.values[np.arange(found.size), found] * (found >= 0)
+            return (self.values[0, found] * (found >= 0)).take(log.codes)
+        picked = self.values[np.arange(log.rewards.size), found.take(log.codes)]
+        return picked if found.min() >= 0 else picked * (found >= 0).take(log.codes)
 
 
 def read_log(log: Any, arm: Hashable, probability: Hashable, reward: Hashable, facts: Facts) -> Log:
@@ -80,23 +112,22 @@ def read_log(log: Any, arm: Hashable, probability: Hashable, reward: Hashable, f
             f"The log's rewards have shape {rewards.shape}, and its probabilities {chances.shape}. "
             "Pass one row or more, with one number in each column."
         )
-    played = encode(table.column(arm, "arm"))
-    require_all(
-        ~played.labels.isna()[played.codes],
-        f"{arm}[{{row}}] is missing. Every row needs the arm that was played.",
-    )
-    require_all(
-        (chances >= 1 / LARGEST) & (chances <= 1),
+    table.column(arm, "arm")
+    require_within(
+        chances,
+        1 / LARGEST,
+        1,
         f"{probability}[{{row}}] is {{value}}. Pass the chance with which that row's arm was "
         f"drawn: above 0 (at least {1 / LARGEST:g}), and at most 1.",
-        chances,
     )
-    require_all(
-        ~(abs(rewards) > LARGEST),
-        f"{reward}[{{row}}] is {{value}}. Pass finite rewards, of size {LARGEST:g} at most.",
-        rewards,
-    )
-    if (facts.low, facts.high) != (-np.inf, np.inf):
+    least, most = np.fmin.reduce(rewards), np.fmax.reduce(rewards)
+    if least < -LARGEST or most > LARGEST:
+        require_all(
+            ~(abs(rewards) > LARGEST),
+            f"{reward}[{{row}}] is {{value}}. Pass finite rewards, of size {LARGEST:g} at most.",
+            rewards,
+        )
+    if least < facts.low or most > facts.high:
         rewards = snap_to_limits(rewards, facts.low, facts.high)
         require_all(
             ~((rewards < facts.low) | (rewards > facts.high)),
@@ -104,7 +135,7 @@ def read_log(log: Any, arm: Hashable, probability: Hashable, reward: Hashable, f
             "limits that were known before the data were seen.",
             rewards,
         )
-    return Log(table, played.labels.tolist(), played.codes, chances, rewards)
+    return Log(table, arm, chances, rewards)
 
 
 def read_by_arm(given: Any, name: str, log: Log) -> ByArm:
@@ -117,10 +148,10 @@ def read_by_arm(given: Any, name: str, log: Log) -> ByArm:
         columns = [log.per_row(column, f"{name}[{arm!r}]") for arm, column in given.items()]
         return ByArm(list(given), np.array(columns).T)
     matrix = as_floats(given, name)[0]
-    if matrix.ndim != 2 or len(matrix) != log.codes.size or matrix.size == 0:
+    if matrix.ndim != 2 or len(matrix) != log.rewards.size or matrix.size == 0:
         raise ValueError(
             f"{name} has shape {matrix.shape}. Pass a column for each arm, with a row for each of "
-            f"the log's {log.codes.size:,}."
+            f"the log's {log.rewards.size:,}."
         )
     require_same_index([log.table.first, given], f"the log and {name}")
     arms = list(Table(given).names if is_table(given) else range(matrix.shape[1]))
@@ -139,6 +170,11 @@ def positions(labels: list[Any], among: list[Any]) -> Ints:
 def is_table(data: Any) -> bool:
     has_columns = hasattr(type(data), "columns") or hasattr(type(data), "column_names")
     return isinstance(data, Mapping) or (has_columns and not is_lazy(data))
+
+
+def require_within(values: Floats, low: float, high: float, message: str) -> None:
+    if not low <= values.min() <= values.max() <= high:
+        require_all((values >= low) & (values <= high), message, values)
 
 
 def require_all(valid: Any, message: str, values: Any = None) -> None:

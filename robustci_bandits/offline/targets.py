@@ -9,16 +9,17 @@ from robustci.runtime import checks
 from robustci.runtime.arrays import as_floats
 from robustci.runtime.compiling import Floats
 from robustci.runtime.labels import labelled_kind
+from robustci_bandits.importance.weights import LARGEST, Weights
 from robustci_bandits.live.base import BaseAgent
 from robustci_bandits.offline.agents import probabilities_of
 from robustci_bandits.offline.logs import (
-    LARGEST,
     ByArm,
     Log,
     is_table,
     positions,
     read_by_arm,
     require_all,
+    require_within,
 )
 
 #: Single precision sums to 1 this nearly.
@@ -36,21 +37,30 @@ class Target(NamedTuple):
     #: Whether it is the policy that made the log.
     logged: bool = False
 
-    def unlogged_arms(self, log: Log) -> list[Any]:
-        """The arms with no row, if it would have played them once or more in as many rounds."""
+    def keeping(self, rows: Any) -> "Target":
+        policy = self.policy and self.policy.keeping(rows)
+        return self._replace(weights=self.weights[rows], policy=policy)
+
+    def for_estimation(self, log: Log, predictions: ByArm | None) -> Weights:
         if self.policy is None:
-            return []
-        absent = np.setdiff1d(
-            np.arange(len(self.policy.arms)), positions(log.arms, self.policy.arms)
-        )
-        shares = self.policy.values[:, absent].mean(0)
-        played = absent[shares > 0] if shares.sum() * log.codes.size >= 1 else []
-        return [self.policy.arms[j] for j in played]
+            return Weights(self.name, self.weights, self.logged)
+        arms, chances = self.policy
+        expected = predictions and np.einsum("ij,ij->i", chances, predictions.columns(arms))
+        absent = sorted(set(range(len(arms))) - set(positions(log.arms, arms).tolist()))
+        shares, unlogged = chances[:, absent].mean(0), None
+        if shares.sum() * log.rewards.size >= 1:  # It would have played them, in as many rounds.
+            played = [arms[j] for j, share in zip(absent, shares, strict=True) if share]
+            logged = listed(sorted(log.arms, key=str))
+            unlogged = (
+                f"{self.name} plays {listed(played)}, which the log never did, so the interval "
+                f"allows for any reward there. The log's arms are {logged}."
+            )
+        return Weights(self.name, self.weights, False, unlogged, expected)
 
 
 def read_target(given: Any, name: str, log: Log) -> Target:
     if isinstance(given, str) and given == "logged":
-        return Target(name, np.ones(log.codes.size), logged=True)
+        return Target(name, np.ones(log.rewards.size), logged=True)
     if isinstance(given, BaseAgent):
         return _weighted(probabilities_of(given, name, log), name, log)
     if labelled_kind(given.__class__) == "Series" and _is_by_arm(given, log):
@@ -65,7 +75,7 @@ def read_target(given: Any, name: str, log: Log) -> Target:
         if as_floats(given, name)[0].ndim < 2:
             chances = log.per_row(given, name)
             message = f"{name}[{{row}}] is {{value}}. Pass a probability, from 0 to 1."
-            require_all((chances >= 0) & (chances <= 1), message, chances)
+            require_within(chances, 0, 1, message)
             return Target(name, chances / log.probabilities)
     return _weighted(read_by_arm(given, name, log), name, log)
 
@@ -83,7 +93,7 @@ def read_predictions(given: Any, log: Log, targets: list[Target]) -> ByArm:
     needed = list(log.arms)
     for target in targets:
         if target.policy is not None:
-            played = np.flatnonzero(target.policy.values.any(0))
+            played = np.flatnonzero(np.einsum("ij->j", target.policy.values))
             needed += [target.policy.arms[j] for j in played]
         elif not target.logged:
             raise ValueError(
@@ -95,10 +105,12 @@ def read_predictions(given: Any, log: Log, targets: list[Target]) -> ByArm:
             f"predictions has nothing for the arm {needed[lacking.argmax()]!r}, only for "
             f"{listed(predictions.arms)}. Give it a column for every arm."
         )
-    require_all(
-        (abs(predictions.values) <= LARGEST).all(1),
-        "Row {row} of predictions has a missing or infinite value. Predict a reward for every arm.",
-    )
+    if not -LARGEST <= predictions.values.min() <= predictions.values.max() <= LARGEST:
+        require_all(
+            (abs(predictions.values) <= LARGEST).all(1),
+            "Row {row} of predictions has a missing or infinite value. Predict a reward for every "
+            "arm.",
+        )
     return predictions
 
 
@@ -107,12 +119,12 @@ def distances(target: Target, against: Target) -> Floats | None:
     if target.policy is None or against.policy is None:
         return None
     shared = np.minimum(target.policy.values, against.policy.columns(target.policy.arms))
-    return (1 - shared.sum(1)).clip(0)
+    return (1 - np.einsum("ij->i", shared)).clip(0)
 
 
 def _is_by_arm(series: Any, log: Log) -> bool:
     """Whether a Series runs over the arms, as ``value_counts`` does, and not over the rows."""
-    return len(series) != log.codes.size and abs(as_floats(series)[0].sum() - 1) <= _ROUNDING
+    return len(series) != log.rewards.size and abs(as_floats(series)[0].sum() - 1) <= _ROUNDING
 
 
 def _as_probabilities(policy: ByArm, name: str) -> ByArm:

@@ -154,6 +154,9 @@ def test_the_log_holds_each_decision_and_its_reward():
         (lambda agent, made: agent.update(made[1]), "reward is None"),
         (lambda agent, made: agent.update(made[1], np.nan), "reward is nan"),
         (lambda agent, made: agent.update(made[1]._replace(arm=9), 1), "not this agent's"),
+        (lambda agent, made: agent.update(made[0]._replace(arm=9), 1), "not this agent's"),
+        (lambda agent, made: agent.update_many([made[1]._replace(arm=9)], [1]), "not this agent's"),
+        (lambda agent, made: agent.update_many(ids=[1, 10**30], rewards=[1, 1]), "no decision 10"),
         (lambda agent, made: agent.decide(10**8), "above the limit"),
         (lambda agent, made: agent.remove_arm(9), "not an arm"),
     ],
@@ -208,9 +211,32 @@ def test_names_are_saved_or_refused_at_the_start(tmp_path):
         pd.Timestamp(1),
         (None,),
         np.inf,
+        ("\udcff",),
+        decimal.Decimal("sNaN"),
     ):
         with pytest.raises(TypeError, match="cannot be stored"):
             rb.UCB1(1).start([name])
+
+
+def test_text_that_is_not_unicode_is_refused_but_an_older_agent_keeps_it(tmp_path, monkeypatch):
+    with pytest.raises(ValueError, match="lone surrogate"):
+        rb.UCB1(1).start(["a"]).add_arm("\udcff")
+    with pytest.raises(TypeError, match="Name them with text"):
+        rb.LinUCB().start(1, arms=2).select({"\udcff": 1})
+    with monkeypatch.context() as patch:
+        patch.setattr("robustci_bandits.live.roster.can_be_stored", lambda _: True)
+        rb.UCB1(1).start(["\udcff"]).save(tmp_path / "agent")
+    agent = rb.load_agent(tmp_path / "agent")
+    agent.update(agent.decide(), 1)
+    assert agent.log().arm.tolist() == agent.summary().index.tolist() == ["\udcff"]
+
+
+@pytest.mark.parametrize("names", [[2**60 + 1, 0.5], [10**400, 1], [datetime.datetime.min, "a"]])
+def test_frames_keep_names_as_they_are(names):
+    agent = rb.UCB1(1).start(names)
+    made = agent.decide(2)
+    assert agent.log().arm.tolist() == [decision.arm for decision in made]
+    assert agent.summary().index.tolist() == names
 
 
 def test_saving_over_anothers_change_is_refused(tmp_path):

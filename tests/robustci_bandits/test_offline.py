@@ -1,3 +1,4 @@
+import enum
 import itertools
 import math
 import pickle
@@ -11,7 +12,7 @@ from scipy import stats
 
 import robustci as rci
 import robustci_bandits as rb
-from robustci_bandits.offline.betting import _STAKES, Bets
+from robustci_bandits.importance.betting import _STAKES, Bets
 
 UNIT = rci.Bounded(0, 1)
 ARMS = ["a", "b", "c"]
@@ -73,6 +74,13 @@ def test_every_kind_of_log_and_target_agrees(log, assume):
     for target in matrix, pl.DataFrame(matrix, ["0", "1", "2"]):
         found = rb.evaluate(numbered, target, arm="k", probability="p", reward="y", assume=assume)
         assert tuple(found) == expected
+
+
+def test_arms_need_not_sort(log):
+    names = {"a": 1, "b": ("b", 2), "c": enum.Enum("Arm", "C").C}
+    arms, target = [names[arm] for arm in log.arm], {names[arm]: TARGET[arm] for arm in ARMS}
+    for table in log.assign(arm=arms), make_log() | {"arm": arms}:
+        assert rb.evaluate(table, target) == rb.evaluate(log, TARGET)
 
 
 @pytest.mark.parametrize(
@@ -301,6 +309,7 @@ FRAME = pd.DataFrame(ROWS, columns=ARMS)
         (changed("reward", "1"), "text"),
         (changed("reward", 2) | {"assume": UNIT}, r"reward\[3\] is 2, outside Bounded\(0, 1\)"),
         (changed("arm", None), r"arm\[3\] is missing"),
+        ({"log": pl.DataFrame(make_log(2) | {"arm": ["a", None]})}, r"arm\[1\] is missing"),
         ({"log": make_log(0)}, "one row or more"),
         ({"log": [1, 2]}, "log is a list"),
         ({"log": pl.LazyFrame(make_log(10))}, "in memory"),

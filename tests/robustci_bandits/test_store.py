@@ -18,7 +18,7 @@ import pytest
 import sqlalchemy as sa
 
 import robustci_bandits as rb
-from robustci_bandits.live import base, database, store
+from robustci_bandits.live import database, state, store
 from tests.robustci_bandits.postgres import Postgres, find_programs
 from tests.robustci_bandits.test_decisions import Fussy, sample_history
 
@@ -308,21 +308,25 @@ def test_a_write_that_the_database_refuses_changes_nothing(sqlite):
     assert_same(agent, twin)
 
 
-@pytest.mark.parametrize("stored", [True, False])
+@pytest.mark.parametrize("way", ["stored", "batch", "single"])
 @pytest.mark.parametrize("after", [True, False])
-def test_an_interrupt_around_the_booking_counts_nothing_twice(sqlite, stored, after, monkeypatch):
-    agent, twin = (
-        POLICY.start(2, rng=0, store=where) for where in (sqlite if stored else None, None)
+def test_an_interrupt_around_the_booking_counts_nothing_twice(sqlite, way, after, monkeypatch):
+    agent = POLICY.start(2, rng=0, store=sqlite if way == "stored" else None)
+    twin, step = (
+        POLICY.start(2, rng=0),
+        (agent._run, "append") if way == "single" else (state, "book"),
     )
-    book, decision = base.book, agent.decide()
+    book, decision = getattr(*step), agent.decide()
 
     def interrupted(*arguments):  # Python raises it as compiled code is entered, or left.
         if after:
             book(*arguments)
         raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(base, "book", interrupted), agent.update(decision, 1)
+    monkeypatch.setattr(*step, interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        agent.update(decision, 1) if way == "single" else agent.update_many([decision], [1])
+    monkeypatch.undo()
     with suppress(rb.AlreadyRewarded):
         agent.update(decision, 1)
     twin.update(twin.decide(), 1)

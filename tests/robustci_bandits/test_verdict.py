@@ -221,6 +221,13 @@ def test_decisions_give_the_order_of_time_and_a_sorted_log_is_explained():
     assert "side by side" in table.reason[1]
 
 
+def test_an_arm_that_gets_too_little_traffic_for_a_verdict_is_pointed_out():
+    arms = np.append([0, 1, 2] * 100, [1, 2] * 2000)
+    agent = logged(arms, np.random.default_rng(0).random(arms.size) < 0.1)
+    assert agent.summary().reason.str.contains("0.00% .* floor").tolist() == [True, False, False]
+    assert not agent.summary(tolerance=0.9).reason.any()
+
+
 @pytest.mark.parametrize(("shift", "scale"), [(1e9, 1), (0, 1e-150), (-1e149, 1e148)])
 def test_the_evidence_follows_a_shift_and_a_scale(shift, scale):
     arms, rewards = even([0.5, 0.45], 5000)

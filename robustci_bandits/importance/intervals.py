@@ -4,21 +4,19 @@ import math
 
 import numpy as np
 
+from robustci.api.mean_ci import mean_ci
 from robustci.assumptions import Facts
 from robustci.bounds.looks import look_errors
-from robustci.data.tables import listed
-from robustci_bandits.offline.betting import Bets
-from robustci_bandits.offline.estimators import (
-    clipped_share,
+from robustci.runtime.compiling import Floats
+from robustci_bandits.importance.betting import Bets
+from robustci_bandits.importance.estimators import (
     clipping_shifts,
     imagined_shifts,
-    lower_bound,
     terms_of,
     typical_extremes,
 )
-from robustci_bandits.offline.logs import ByArm, Log
-from robustci_bandits.offline.targets import Target, distances
-from robustci_bandits.offline.worst_case import Gains, doubt, gains
+from robustci_bandits.importance.weights import Outcomes, Weights, clipped_share, doubt
+from robustci_bandits.importance.worst_case import Gains, gains
 
 _REMEDY = "Pass assume=Bounded(low, high)."
 
@@ -30,19 +28,14 @@ class Evaluation:
     """
 
     def __init__(
-        self,
-        log: Log,
-        targets: list[Target],
-        estimator: str,
-        predictions: ByArm | None,
-        facts: Facts,
-        sequential: bool,
+        self, log: Outcomes, targets: list[Weights], estimator: str, facts: Facts, sequential: bool
     ) -> None:
         self.log, self.targets, self.sequential = log, targets, sequential
         self.paired = len(targets) == 2
-        self.distances = distances(*targets) if self.paired else None
-        self.seen = log.rewards[~np.isnan(log.rewards)]
-        self.terms = [terms_of(t, log, estimator, predictions) for t in targets if self.seen.size]
+        awaited = np.isnan(log.rewards)
+        came = ~awaited if awaited.any() else slice(None)
+        self.seen = log.rewards[came]
+        self.terms = [terms_of(t, log, estimator, came) for t in targets if self.seen.size]
         self.values = self.terms[0].values if self.terms else np.array([np.nan])
         if self.paired and self.terms:
             self.values = self.values - self.terms[1].values
@@ -50,14 +43,9 @@ class Evaluation:
         #: The least and the greatest reward that there can be.
         self.limits = facts.low, facts.high
         self.doubt, self.reason = max(map(doubt, targets), key=lambda found: found[0])
-        self.unlogged = False
-        for target in targets:
-            if arms := target.unlogged_arms(log):
-                self.doubt, self.unlogged = 1.0, True
-                self.reason = (
-                    f"{target.name} plays {listed(arms)}, which the log never did, so the interval "
-                    f"allows for any reward there. The log's arms are {listed(log.arms)}."
-                )
+        self.unlogged = [target.unlogged for target in targets if target.unlogged]
+        if self.unlogged:
+            self.doubt, self.reason = 1.0, self.unlogged[-1]
         self.prepare()
 
     def prepare(self) -> None:
@@ -79,7 +67,7 @@ class Evaluation:
 
     def gains(self, sign: int, limits: tuple[float, float]) -> Gains | None:
         worst, best = sorted(sign * limit for limit in limits)
-        return gains(self.targets, self.distances, sign * self.log.rewards, worst, best)
+        return gains(self.targets, self.log.distances, sign * self.log.rewards, worst, best)
 
 
 class Guaranteed(Evaluation):
@@ -110,7 +98,8 @@ class Guaranteed(Evaluation):
 class Asymptotic(Evaluation):
     """The estimator's own interval, moved out to the worst case as far as the weights are doubted.
 
-    The worst case takes the stated limits of the rewards, or else the range that was seen.
+    If that is less, it moves out by what the clipped share of the target's play could change. The
+    worst case takes the stated limits of the rewards, or else the range that was seen.
     """
 
     def prepare(self) -> None:
@@ -118,8 +107,8 @@ class Asymptotic(Evaluation):
         if seen.size and ((seen == 0) | (seen == 1)).all():  # A proportion, as in `mean_ci`.
             self.range = self.extremes = max(stated[0], 0.0), min(stated[1], 1.0)
             self.limits = self._stated_or(self.range)
-        elif seen.size and seen.min() < seen.max():
-            self.range, self.extremes = (seen.min(), seen.max()), typical_extremes(seen)
+        elif seen.size and (least := seen.min()) < (most := seen.max()):
+            self.range, self.extremes = (least, most), typical_extremes(seen)
         else:
             self.range = self.extremes = -math.inf, math.inf
             self.reason = self.reason or f"No two rewards differ. Log more rows. {_REMEDY}"
@@ -133,6 +122,11 @@ class Asymptotic(Evaluation):
             self.reason += " Rewards are taken to lie in the range seen."
         elif self.doubt and self.reason and math.isinf(self.range[1] - self.range[0]):
             self.reason += f" {_REMEDY}" * (_REMEDY not in self.reason)
+        self.distance = 1.0 if self.log.distances is None else self.log.distances.max()
+        self.shares = [
+            0.0 if t.logged else min(clipped_share(t.values, self.log.probabilities), self.distance)
+            for t in self.targets
+        ]
 
     def lower_end(self, sign: int, alpha: float) -> float:
         if math.isinf(self.extremes[0]) or math.isnan(self.estimate):
@@ -140,15 +134,11 @@ class Asymptotic(Evaluation):
             return -math.inf
         if self.sequential:
             alpha = max(look_errors(alpha, np.array([float(self.seen.size)]), 0.0)[0], 1e-12)
-        distance = 1.0 if self.distances is None else self.distances.max()
-        if distance < 1e-12:  # The two policies are the same.
+        if self.distance < 1e-12:  # The two policies are the same.
             return min(sign * self.estimate, 0.0)
-        shift = imagined_shifts(self.terms, self.extremes, distance)[sign < 0]
-        end = lower_bound(sign * self.values, sign * (self.estimate + shift), alpha)
-        shares = [
-            min(clipped_share(t.weights, self.log.probabilities), distance) for t in self.targets
-        ]
-        allowance = abs(clipping_shifts(self.terms, shares, self.extremes)[sign < 0])
+        shift = imagined_shifts(self.terms, self.extremes, self.distance)[sign < 0]
+        end = _lower_bound(sign, self.values, self.estimate + shift, alpha)
+        allowance = abs(clipping_shifts(self.terms, self.shares, self.extremes)[sign < 0])
         if self.doubt and end > -math.inf:
             allowance = max(allowance, self.doubt * (end - self._worst_case(sign, alpha)))
         return end - allowance
@@ -159,10 +149,17 @@ class Asymptotic(Evaluation):
         for side in (sign, -sign):
             found, end = self.gains(side, self.range), -math.inf
             if found is not None:
-                end = found.origin + found.unit * max(lower_bound(found.values, 0.0, alpha), 0.0)
+                end = found.origin + found.unit * max(_lower_bound(1, found.values, 0, alpha), 0.0)
             ends.append(end)
         return min(ends[0], -ends[1])
 
     def _stated_or(self, other: tuple[float, float]) -> tuple[float, float]:
         low, high = (a if math.isfinite(a) else b for a, b in zip(self.limits, other, strict=True))
         return low, high
+
+
+def _lower_bound(sign: int, values: Floats, imagined: float, alpha: float) -> float:
+    """The skew-adjusted bound on the mean of `values` and one more, all times `sign`."""
+    sample = np.append(values, imagined)
+    sample *= sign
+    return mean_ci(sample, confidence_level=1 - alpha, alternative="greater").low

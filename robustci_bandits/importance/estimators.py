@@ -7,14 +7,12 @@ With the weight ``w``, the reward ``r``, and a model's predictions ``q``, the te
     dr       E_target[q] + w (r - q[arm])     Dudík, Langford and Li (2011)
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from robustci.api.mean_ci import mean_ci
 from robustci.runtime.compiling import Floats
-from robustci_bandits.offline.logs import ByArm, Log
-from robustci_bandits.offline.targets import Target
+from robustci_bandits.importance.weights import Outcomes, Weights, heavy_weight
 
 ESTIMATORS = "snips", "ips", "dr"
 
@@ -28,33 +26,22 @@ class Terms(NamedTuple):
     heavy_weight: float
 
 
-def terms_of(target: Target, log: Log, estimator: str, predictions: ByArm | None) -> Terms:
-    """The terms of the rows whose reward has come."""
-    awaited = np.isnan(log.rewards)
-    rows = ~awaited if awaited.any() else slice(None)
-    w, r = target.weights[rows], log.rewards[rows]
+def terms_of(target: Weights, log: Outcomes, estimator: str, rows: Any) -> Terms:
+    """The terms of those `rows`."""
+    w, r = target.values[rows], log.rewards[rows]
     if target.logged:
         return Terms(r, (r.mean(), r.mean()), 1.0)
-    if predictions is not None and target.policy is not None:
-        expected = np.einsum(
-            "ij,ij->i", target.policy.values, predictions.columns(target.policy.arms)
-        )
-        expected = np.broadcast_to(expected, awaited.shape)[rows]
-        residuals = r - predictions.of_logged_arms(log)[rows]
-        return Terms(expected + w * residuals, typical_extremes(expected)[::-1], heavy_weight(w))
+    if target.expected is not None and log.predicted is not None:
+        expected = target.expected[rows] if target.expected.size > 1 else target.expected
+        values = (r - log.predicted[rows]) * w + expected
+        return Terms(values, typical_extremes(expected)[::-1], heavy_weight(w))
     if estimator == "ips":
         return Terms(w * r, (0.0, 0.0), heavy_weight(w))
-    if not w.any():
+    if not (total := w.sum()):
         return Terms(np.full(r.size, np.nan), (np.nan, np.nan), 0.0)
-    w = w / w.mean()
-    mean = (w * r).mean()
-    return Terms(mean + w * (r - mean), (mean, mean), heavy_weight(w))
-
-
-def heavy_weight(w: Floats) -> float:
-    """The weight of the rows that decide the variance: ``Σ w³ / Σ w²``."""
-    squares = w * w
-    return np.einsum("i,i", squares / (squares.sum() or 1), w)
+    w = w / (total / w.size)
+    mean = np.einsum("i,i", w, r) / w.size
+    return Terms((r - mean) * w + mean, (mean, mean), heavy_weight(w))
 
 
 def typical_extremes(rewards: Floats) -> tuple[float, float]:
@@ -67,7 +54,7 @@ def typical_extremes(rewards: Floats) -> tuple[float, float]:
     above = (rewards - mean) / unit
     below = np.minimum(above, 0)
     above -= below
-    low, high = (mean + unit * (d * d).sum() / (d.sum() or 1) for d in (below, above))
+    low, high = (mean + unit * np.einsum("i,i", d, d) / (d.sum() or 1) for d in (below, above))
     return low, high
 
 
@@ -88,28 +75,12 @@ def imagined_shifts(
     return min(*shifts, 0.0), max(*shifts, 0.0)
 
 
-def clipped_share(weights: Floats, probabilities: Floats) -> float:
-    """At least this share of a target's play lies beyond the largest of its `weights`.
-
-    The estimate is the same as if weights were clipped there, so nothing has checked that share
-    (Bottou et al. 2013). A row shows what each policy gave to all the arms that it did not play.
-    """
-    others = 1 - weights * probabilities - weights.max() * (1 - probabilities)
-    return float(others.clip(0).mean())
-
-
 def clipping_shifts(
     terms: list[Terms], shares: list[float], extremes: tuple[float, float]
 ) -> tuple[float, float]:
-    """How far below and above the estimate the rewards of those `shares` could move the value."""
+    """How far down and up the rewards of the clipped `shares` could move the value."""
     low = high = 0.0
     for sign, part, share in zip((1, -1), terms, shares, strict=False):
         shifts = sign * share * np.subtract(extremes, part.baselines)
         low, high = low + min(*shifts, 0.0), high + max(*shifts, 0.0)
     return low, high
-
-
-def lower_bound(values: Floats, imagined: float, alpha: float) -> float:
-    """The skew-adjusted bound on the mean of `values` and one more."""
-    sample = np.append(values, imagined)
-    return mean_ci(sample, confidence_level=1 - alpha, alternative="greater").low
