@@ -10,7 +10,7 @@ of them is treated apart.
 import itertools
 import math
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -108,19 +108,32 @@ def _convolve(
         step = (below + above) / (points - 2)
     masses = np.zeros(points)
     distortion = _spread(x, origin, step, atoms, masses)
-    transform = np.fft.rfft(masses / x.size)
-    magnitudes = np.exp(sizes[-1] * np.log(np.maximum(abs(transform), 1e-100)))
-    kept = np.flatnonzero(magnitudes > 1e-16)
+    transform = np.fft.rfft(masses)
+    transform /= transform[0]
+    kept = np.flatnonzero(transform.real**2 + transform.imag**2 > 1e-32 ** (1 / sizes[-1]))
+    power = np.zeros_like(transform)
+    power[kept] = _raised(transform[kept], int(sizes[-1]))
     # Spreading turns the phase at the frequency ω by up to the distortion times ω³, which must
     # stay small. A term adds its magnitude, over π times its number, to the distribution function.
     doubtful = kept[max(distortion, 0.1) * (2 * math.pi * kept / points) ** 3 > 0.05]
-    if not atoms and np.sum((magnitudes[doubtful] / (math.pi * doubtful)) ** 2) > noise**2:
+    if not atoms and np.sum(abs(power[doubtful] / (math.pi * doubtful)) ** 2) > noise**2:
         return None
     starts = np.floor((sizes * (mean - origin) - below) / step).astype(np.int64)
-    powers = np.zeros((sizes.size, transform.size), complex)
-    turns = 2j * math.pi * (starts[:, None] % points * kept % points) / points
-    powers[:, kept] = np.exp(sizes[:, None] * np.log(transform[kept] / transform[0]) + turns)
-    return np.fft.irfft(powers, points).cumsum(axis=1), sizes * origin + starts * step, step, atoms
+    cumulative = np.empty((sizes.size, points))
+    for row in reversed(range(sizes.size)):  # Each size is one more than the next.
+        np.roll(np.fft.irfft(power, points), -starts[row]).cumsum(out=cumulative[row])
+        power *= transform
+    return cumulative, sizes * origin + starts * step, step, atoms
+
+
+def _raised(values: Any, exponent: int) -> Any:
+    """By repeated squaring, which for complex values is many times as fast as ``**``."""
+    result = np.ones_like(values)
+    for digit in f"{exponent:b}":
+        result *= result
+        if digit == "1":
+            result *= values
+    return result
 
 
 def _lattice_step(x: Floats, least: float, most: float, rounding: float, finest: float) -> float:
