@@ -1,9 +1,13 @@
-"""An experiment with two arms and three metrics: a mean, a ratio, and a mean with a covariate.
+"""Experiments with two arms, and tables of groups from engines, beside tea-tasting.
 
 python -m benchmarks.speed experiment_speed    # on one core
 python -m benchmarks.experiment_speed          # on all of them
 """
 
+import dataclasses
+import functools
+
+import dask.dataframe as dd
 import duckdb
 import numpy as np
 import pandas as pd
@@ -26,51 +30,145 @@ PEER = tt.Experiment(
     },
     variant="arm",
 )
+ENGINES = {
+    "pandas": lambda frame: frame,
+    "polars": pl.from_pandas,
+    "lazy polars": lambda frame: pl.from_pandas(frame).lazy(),
+    "DuckDB": lambda frame: in_duckdb(frame),
+    "Dask": lambda frame: dd.from_pandas(frame, npartitions=4),
+}
+#: Where an engine does the summing, it has third and fourth moments to sum for us alone.
+ON_AN_ENGINE = 1 / 1.5
 
 
 def rows():
     for n in (3_000, 300_000, 10**7):
-        users = simulate(n)
-        connection = duckdb.connect()
-        connection.from_df(users).create("users")
-        for name, data, target in (
-            ("pandas", users, 3),
-            ("polars", pl.from_pandas(users), 2),
-            ("DuckDB", connection.table("users"), 1 / 1.5),
-        ):
-            job = f"experiment from {name}, n={n:,}"
-            yield Row(job, analyse(data), "tea-tasting", analyse_by_peer(data), agree, target)
+        for engine, target in (("pandas", 3), ("polars", 2), ("DuckDB", ON_AN_ENGINE)):
+            yield row(f"experiment from {engine}", n, engine, analyse, by_peer, 0.03, target)
+    for n in (3_000, 3 * 10**6):
+        for engine in ("DuckDB", "lazy polars"):
+            yield row(f"group_ci from {engine}", n, engine, groups, one_mean, 0.03, ON_AN_ENGINE)
+        on_dask = row("group_ci from Dask", n, "Dask", groups, by_dask, 0.03, ON_AN_ENGINE)
+        yield dataclasses.replace(on_dask, peer_name="Dask's groupby")  # tea-tasting fails on Dask.
+    for n in (6_000, 10**6):
+        for job, (option, peer, tolerance) in OPTIONS.items():
+            ours = functools.partial(analyse, **option)
+            yield row(f"experiment with {job}", n, "pandas", ours, peer, tolerance)
+    for n in (3_000, 30_000):
+        yield row("experiment on a p90", n, "pandas", quantile, quantile_by_peer, 0.3)
 
 
+def row(job, n, engine, ours, peer, tolerance, target=2):
+    """Both sides give the ends of each difference."""
+
+    def agree(ours, theirs):
+        return all(close(tolerance)(*pair) for pair in zip(ours, theirs, strict=True))
+
+    sides = (lambda side=side: side(table(n, engine)) for side in (ours, peer))
+    return Row(f"{job}, n={n:,}", next(sides), "tea-tasting", next(sides), agree, target)
+
+
+@functools.lru_cache(1)
+def table(n, engine):
+    return ENGINES[engine](simulate(n))
+
+
+@functools.lru_cache(1)
 def simulate(n):
+    """A row for each of `n` orders. A customer has three, and keeps one arm, country and day."""
     rng = np.random.default_rng(0)
     history = rng.gamma(2, size=n)
     visits = 1 + rng.poisson(history)
+    customer = rng.permutation(n) // 3
+    arm, country, day = (rng.integers(k, size=n)[customer] for k in (2, 5, 14))
     return pd.DataFrame(
         {
-            "arm": pd.Index(["control", "treatment"])[rng.integers(2, size=n)],
+            "arm": pd.Index(["control", "treatment"])[arm],
             "history": history,
             "visits": visits,
             "spend": visits * rng.exponential(size=n),
             "wait": rng.gamma(2, size=n),
+            "customer": customer,
+            "country": country,
+            "day": day,
         }
     )
 
 
-def analyse(data):
-    return lambda: rci.experiment(data, METRICS, by="arm", control="control", adjust="none")
+def in_duckdb(frame):
+    connection = duckdb.connect()
+    connection.from_df(frame).create("users")
+    return connection.table("users")
 
 
-def analyse_by_peer(data):
-    return lambda: PEER.analyze(data, control="control")
+def analyse(data, metrics=METRICS, **options):
+    result = rci.experiment(data, metrics, by="arm", control="control", adjust="none", **options)
+    found = result.table.dropna(subset="diff")
+    # A sequential interval is wider than the peer's, which holds for one look, about one estimate.
+    ends = ["diff", "diff"] if "time" in options else ["diff_low", "diff_high"]
+    return found[ends].to_numpy()
 
 
-def agree(ours, theirs):
-    ends = ours.comparisons()[["diff_low", "diff_high"]].to_numpy()
-    return all(
-        close(0.03)(own, (result.effect_size_ci_lower, result.effect_size_ci_upper))
-        for own, result in zip(ends, theirs.values(), strict=True)
+def by_peer(data, experiment=PEER):
+    results = experiment.analyze(data, control="control").values()
+    return np.array([(r.effect_size_ci_lower, r.effect_size_ci_upper) for r in results])
+
+
+def groups(data):
+    table = rci.group_ci(data, "wait", by="arm", control="control")
+    return table[["diff_low", "diff_high"]].to_numpy()[1:]
+
+
+def one_mean(data):
+    return by_peer(data, tt.Experiment(wait=tt.Mean("wait"), variant="arm"))
+
+
+def by_dask(data):
+    n, mean, variance = (
+        data.groupby("arm").wait.agg(["count", "mean", "var"]).compute().sort_index().values.T
     )
+    return [mean[1] - mean[0] + np.array([-1.96, 1.96]) * np.sqrt(sum(variance / n))]
+
+
+def units_by_peer(data):
+    """It needs a row for each unit, and then every metric is a ratio."""
+    totals = data.groupby("customer", sort=False).agg(
+        arm=("arm", "first"),
+        rows=("wait", "size"),
+        history=("history", "mean"),
+        **{name: (name, "sum") for name in ("wait", "spend", "visits")},
+    )
+    metrics = {
+        "wait": tt.RatioOfMeans("wait", "rows"),
+        "spend per visit": tt.RatioOfMeans("spend", "visits"),
+        "spend": tt.RatioOfMeans("spend", "rows", "history"),
+    }
+    return by_peer(totals, tt.Experiment(metrics, variant="arm"))
+
+
+def segments_by_peer(data):
+    return np.stack([by_peer(part) for _, part in data.groupby("country")], 1).reshape(-1, 2)
+
+
+def days_by_peer(data):
+    return np.stack([by_peer(data[data.day <= day]) for day in range(14)], 1).reshape(-1, 2)
+
+
+def quantile(data):
+    return analyse(data, [rci.Metric("wait", statistic="p90")])
+
+
+def quantile_by_peer(data):
+    """Its bootstrap, with a tenth of its usual resamples."""
+    metric = tt.Quantile("wait", 0.9, n_resamples=1000, rng=0)
+    return by_peer(data, tt.Experiment(wait=metric, variant="arm"))
+
+
+OPTIONS = {
+    "units": ({"unit": "customer"}, units_by_peer, 0.05),
+    "5 segments": ({"within": "country"}, segments_by_peer, 0.1),
+    "14 days": ({"time": "day"}, days_by_peer, 0.6),
+}
 
 
 if __name__ == "__main__":
