@@ -5,15 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from robustci.assumptions import Assume
 from robustci.data.frames import Reasons, as_frame, as_json
 from robustci.data.groups import locate_control
 from robustci.inference.comparison import as_looks
 from robustci.inference.group_table import GroupTable
 from robustci.inference.grouping import read_groups
-from robustci.inference.observe import shares_units
 from robustci.inference.plan import side_errors, works_from_moments
 from robustci.inference.sampling import Sampling
 from robustci.methods import Method
@@ -116,15 +113,13 @@ def group_ci(
         base, labelled = locate_control(control, groups.labels, by, rows.sizes), groups.labelled()
         compared = (rows.sizes > 0) & labelled
         compared[base] = False
-        result.shared = shares_units(rows)
         tests = max(int(compared.sum()), 1) if simultaneous else 1
         result.add_comparisons(base, compared, tests, found.recentred(base))
         adjustment = "bonferroni" if simultaneous else "none"
         attrs["adjustment"] = result.columns["adjustment"] = adjustment
         attrs["comparison_guarantee"] = result.columns["diff_guarantee"]
         attrs["control"] = as_json(groups.labels[base])
-        for j in np.flatnonzero(~labelled).tolist():
-            result.reasons.setdefault(j, "Rows with no label are not compared. Give them a label.")
+        result.explain_unlabelled(labelled)
 
     frame = as_frame(result.columns, groups.labels)
     labels = groups.labels[list(result.reasons)].tolist() if result.reasons else []

@@ -26,6 +26,8 @@ class Groups(NamedTuple):
 
     def labelled(self) -> Any:
         """Which groups have their whole label."""
+        if not hasattr(self.labels, "levels"):
+            return self.labels.notna()
         levels = (self.labels.get_level_values(i) for i in range(self.labels.nlevels))
         return np.logical_and.reduce([level.notna() for level in levels])
 
@@ -97,7 +99,10 @@ def locate_control(control: Any, labels: Any, by: Any, sizes: Any) -> int:
     """The control's position among the groups."""
     if by is None:
         raise ValueError(f"control is {control!r}, but there are no groups. Pass by as well.")
-    found = labels.get_indexer([control])[0] if isinstance(control, Hashable) else -1
+    if type(control) is str and len(labels) < 1000 and control in (few := labels.tolist()):
+        found = few.index(control)  # pandas takes longer to set up its search.
+    else:
+        found = labels.get_indexer([control])[0] if isinstance(control, Hashable) else -1
     if found < 0:
         raise ValueError(
             f"control is {control!r}, which is not a group. Choose from {listed(labels)}."

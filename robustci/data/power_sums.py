@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import operator
 from collections.abc import Collection, Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -64,24 +63,32 @@ class PowerSums:
             frame, by = _with_cell_means(nw, frame, by, nullable, xs)
             totals.append(nw.col([f"mean{x}" for x in xs]).max())
 
-        z = [nw.col(x) for x in xs]
+        z = xs
         if self.own_centres or any(origin != Origin() for origin in self.origins):
             scaled = {}
             for i, (centre, scale) in enumerate(self.origins):
-                scaled[f"z{i}"] = (
-                    z[i] - (nw.col(f"meanx{i}") if self.own_centres else centre)
-                ) / scale
-            frame, z = frame.with_columns(**scaled), [nw.col(name) for name in scaled]
+                about = nw.col(f"meanx{i}") if self.own_centres else centre
+                scaled[f"z{i}"] = (nw.col(xs[i]) - about) / scale
+            frame, z = frame.with_columns(**scaled), list(scaled)
 
+        # With the pairs multiplied first, no product has over two factors, and planning is quick.
+        products = dict(product for metric in self.metrics for product in _products(*metric))
+        names: dict[Any, str] = {(i,): name for i, name in enumerate(z)}
+        pairs = {f"z{name}": factors for name, factors in products.items() if len(factors) == 2}
+        frame = frame.with_columns(
+            **{k: nw.col(z[i]) * nw.col(z[j]) for k, (i, j) in pairs.items()}
+        )
+        names |= {factors: name for name, factors in pairs.items()}
         summands = {}
-        for metric in self.metrics:
-            for name, factors in _products(metric):
-                summands[name] = functools.reduce(operator.mul, (z[i] for i in factors))
-            outcome = nw.col(xs[metric[0]])
-            summands[f"negative{metric[0]}"] = (outcome < 0).cast(nw.Float64)
-            summands[f"positive{metric[0]}"] = (outcome > 0).cast(nw.Float64)
-        if frame.implementation.is_duckdb():  # Planning one more step would outlast a small query.
+        for name, factors in products.items():
+            first, rest = nw.col(names[factors[:2]]), factors[2:]
+            summands[name] = first * nw.col(names[rest]) if rest else first
+        for i, *_ in self.metrics:
+            summands[f"negative{i}"] = (nw.col(xs[i]) < 0).cast(nw.Float64)
+            summands[f"positive{i}"] = (nw.col(xs[i]) > 0).cast(nw.Float64)
+        if frame.implementation.is_duckdb() or frame.implementation.is_polars():
             return frame.group_by(by).agg(*totals, **{k: x.sum() for k, x in summands.items()})
+        # Dask aggregates only plain columns.
         return frame.with_columns(**summands).group_by(by).agg(*totals, nw.col(*summands).sum())
 
     def missing(self, variable: Variable) -> int:
@@ -127,7 +134,7 @@ class PowerSums:
         centres, scales = origins[..., 0].copy(), origins[..., 1].copy()
         if self.own_centres:
             centres = read(f"meanx{i}" for i in metric)
-        products = read(name for name, _ in _products(metric)) / np.maximum(n, 1)[:, None]
+        products = read(name for name, _ in _products(*metric)) / np.maximum(n, 1)[:, None]
         if not np.isfinite(products).all():
             return None
         moments = Moments(n, centres, scales, np.column_stack([np.ones(n.size), products]))
@@ -140,9 +147,10 @@ class PowerSums:
         return moments.about(np.where(varies, moments.means, least), sds)
 
 
-def _products(metric: list[int]) -> list[tuple[str, list[int]]]:
+@functools.lru_cache(maxsize=64)
+def _products(*metric: int) -> list[tuple[str, tuple[int, ...]]]:
     """The name and the factors of each product, in the order of `Moments.products`."""
-    factors = (sorted(metric[c] for c in term) for term in terms(len(metric))[1:])
+    factors = (tuple(sorted(metric[c] for c in term)) for term in terms(len(metric))[1:])
     return [("p" + "_".join(map(str, each)), each) for each in factors]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from robustci.data.engines import Engine, Measure, UnitTotals, require_present, 
 from robustci.data.groups import Groups, encode, find_groups
 from robustci.data.inputs import Input
 from robustci.data.tables import Table, is_lazy, require_column
-from robustci.runtime.compiling import Floats
+from robustci.runtime.compiling import Floats, Ints
 from robustci.statistics import Quantile
 
 
@@ -50,6 +50,7 @@ class Source:
         #: The rows that are in memory, their grid, and their columns by name and cap.
         self.table = None if self.engine else Table(self.data)
         self.grid: Grid | None = None
+        self.units: Groups | None = None
         self.read: dict[tuple[Hashable, float | None], Floats] = {}
         self.names = self.engine.schema.names() if self.engine else self.table.names  # type: ignore[union-attr]
         roles = self.keys | {"unit": self.unit}
@@ -97,7 +98,7 @@ class Source:
         require_present(self.missing, measure.required, self.nan_policy)
         covariates = [self._column(table, name) for name in measure.covariates]
         if self.unit is not None:
-            return Rows(grid, columns + covariates, find_groups(table, self.unit, "unit"))
+            return Rows(grid, columns + covariates, self.units)
         lacking = [self.missing[name] > 0 for name in measure.covariates]
         return Rows(grid, columns + _filled(covariates, lacking))
 
@@ -114,13 +115,15 @@ class Source:
     def _unit_totals_in_memory(
         self, measures: Sequence[Measure]
     ) -> tuple[Grid, Groups, list[UnitTotals]]:
-        table, grid = self._in_memory(measures)
-        units = find_groups(table, self.unit, "unit")
+        grid, units = self._in_memory(measures)[1], cast(Groups, self.units)
         pairs = encode(units.codes * grid.size + grid.codes)  # Of a unit and a cell.
         unit_codes, cells = np.divmod(pairs.labels.to_numpy(np.int64), grid.size)
         key_codes: Any = np.unravel_index(cells, grid.shape)
         keys = [key._replace(codes=c.copy()) for key, c in zip(grid.keys, key_codes, strict=True)]
-        totals = [_totals(self.rows(m).columns, len(m.required), pairs) for m in measures]
+        sizes = np.bincount(pairs.codes).astype(np.float64)
+        totals = [
+            _totals(self.rows(m).columns, len(m.required), pairs.codes, sizes) for m in measures
+        ]
         return Grid(keys), units._replace(codes=unit_codes), totals
 
     def _in_memory(self, measures: Sequence[Measure]) -> tuple[Table, Grid]:
@@ -133,7 +136,9 @@ class Source:
                 )
                 self.grid, self.read = None, {}  # The rows may come in another order.
         assert self.table is not None
-        self.grid = self.grid or self._grid(self.table)
+        if self.grid is None:
+            self.grid = self._grid(self.table)
+            self.units = None if self.unit is None else find_groups(self.table, self.unit, "unit")
         return self.table, self.grid
 
     def _grid(self, table: Table) -> Grid:
@@ -179,20 +184,26 @@ def _filled(covariates: list[Floats], lacking: list[bool]) -> list[Floats]:
     return filled + indicators
 
 
-def _totals(columns: list[Floats], required: int, units: Groups) -> UnitTotals:
-    """Over the rows that have all of the first `required` columns. The others are covariates."""
+def _totals(columns: list[Floats], required: int, units: Ints, sizes: Floats) -> UnitTotals:
+    """Over the rows that have all of the first `required` columns. The others are covariates.
+
+    `units` has each row's unit, and `sizes` each unit's number of rows.
+    """
     counted = ~np.logical_or.reduce([np.isnan(column) for column in columns[:required]])
 
-    def total(column: Any, rows: Any) -> Any:
-        return np.bincount(units.codes, np.where(rows, column, 0.0), len(units.labels))
+    def count(rows: Any) -> Any:
+        return sizes if rows.all() else np.bincount(units, rows, sizes.size)
+
+    def total(column: Floats, rows: Any) -> Any:
+        return np.bincount(units, column if rows.all() else np.where(rows, column, 0), sizes.size)
 
     def mean(column: Floats) -> Floats:
         present = counted & ~np.isnan(column)
         with np.errstate(invalid="ignore"):
-            return total(column, present) / total(1.0, present)
+            return total(column, present) / count(present)
 
     totals = [total(column, counted) for column in columns[:required]]
-    return UnitTotals(total(1.0, counted), totals, [mean(column) for column in columns[required:]])
+    return UnitTotals(count(counted), totals, [mean(column) for column in columns[required:]])
 
 
 def _as_rows(found: UnitTotals, grid: Grid, units: Groups) -> Rows:

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from robustci.data.cells import Grid
-from robustci.data.frames import Reasons
+from robustci.data.frames import Reasons, as_frame
 from robustci.experiments.analysis import Prepared
 from robustci.experiments.arms import Arms
 from robustci.inference.comparison import Looks
 from robustci.inference.group_table import GroupTable
-from robustci.inference.observe import shares_units
 from robustci.inference.plan import Sides, assumptions_for
 from robustci.runtime.compiling import Floats
 from robustci.runtime.random import Seed
@@ -45,8 +44,8 @@ def tabulate(
 ) -> pd.DataFrame:
     """`units` holds the number in each cell of the `grid`, and `base` is the control's position."""
     # Every look counts the comparisons that the last one makes, so that its level stays the same.
-    in_segments = units.sum(axis=(0, 3))
-    compared = (in_segments > 0) & (in_segments[:, [base]] > 0) & grid.keys[2].labelled()
+    in_segments, labelled = units.sum(axis=(0, 3)), grid.keys[2].labelled()
+    compared = (in_segments > 0) & (in_segments[:, [base]] > 0) & labelled
     compared[:, base] = False
     tests, so_far = max(len(metrics) * int(compared.sum()), 1), np.cumsum(units.sum(axis=(1, 2, 3)))
     days: list[list[Part]] = [[] for _ in so_far]
@@ -58,8 +57,7 @@ def tabulate(
             table = GroupTable(
                 arms.raw, metric.statistic, None, known, method, sides, now, rng, workers
             )
-            table.adjusted, table.shared = arms.adjusted, shares_units(arms.raw)
-            table.stratified = arms.stratified
+            table.adjusted, table.stratified = arms.adjusted, arms.stratified
             table.add_own()
             if sizes is not None:
                 table.columns["n"] = sizes[arms.day, arms.segment].astype(np.int64)
@@ -77,7 +75,8 @@ def tabulate(
             if pvalues is not None:
                 table.columns["pvalue"] = pvalues[i]
             table.columns["adjustment"] = ADJUSTMENTS[adjust]
-            _explain(table, arms, base, in_segments[arms.segment], grid)
+            _explain(table, arms, base, in_segments[arms.segment])
+            table.explain_unlabelled(labelled)
     return _frame([part for parts in days for part in parts], grid, list(metrics))
 
 
@@ -96,14 +95,12 @@ def _false_discoveries(pvalues: Any, compared: Any, sides: Sides) -> tuple[float
     return max(found.size, 1) / max(discoveries, 1), adjusted
 
 
-def _explain(table: GroupTable, arms: Arms, base: int, sizes: Any, grid: Grid) -> None:
+def _explain(table: GroupTable, arms: Arms, base: int, sizes: Any) -> None:
     table.reasons |= arms.reasons
     others = [j for j in np.flatnonzero(sizes).tolist() if j != base and j not in arms.reasons]
     if sizes[base] == 0 or base in arms.reasons:
         cause = arms.reasons.get(base, "There are no values in this segment. Gather some.")
         table.reasons |= dict.fromkeys(others, f"In the control: {cause}")
-    for j in np.flatnonzero(~grid.keys[2].labelled()).tolist():
-        table.reasons.setdefault(j, "Rows with no label are not compared. Give them a label.")
 
 
 def _frame(parts: list[Part], grid: Grid, names: list[Any]) -> pd.DataFrame:
@@ -116,15 +113,15 @@ def _frame(parts: list[Part], grid: Grid, names: list[Any]) -> pd.DataFrame:
         .reshape(days, len(names), segments, groups)
         .transpose(1, 3, 2, 0)
     )
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, first in parts[0].table.columns.items():
         each = [part.table.columns[name] for part in parts]
-        column = (
-            np.repeat(np.array(each, object), groups)
-            if isinstance(first, str)
-            else np.concatenate(each)
-        )
-        columns[name] = column[order.ravel()]
+        if not isinstance(first, str):
+            columns[name] = np.concatenate(each)[order.ravel()]
+        elif len(set(each)) > 1:
+            columns[name] = np.repeat(np.array(each, object), groups)[order.ravel()]
+        else:
+            columns[name] = first
     levels = [
         pd.Index(names, name="metric", tupleize_cols=False),
         *(grid.keys[i].labels for i in (2, 1, 0)),
@@ -137,7 +134,7 @@ def _frame(parts: list[Part], grid: Grid, names: list[Any]) -> pd.DataFrame:
         names=[levels[i].name for i in shown],
         verify_integrity=any(levels[i].hasnans for i in shown),
     )
-    frame = pd.DataFrame(columns, index, copy=False)
+    frame = as_frame(columns, index)
     places = np.argsort(order.ravel())
     reasons = {
         places[i * groups + j]: text

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from robustci.data.durations import as_durations
 from robustci.inference.compare import compare
 from robustci.inference.comparison import Comparison, Looks
 from robustci.inference.estimate import Result, estimate
+from robustci.inference.observe import shares_units
 from robustci.inference.plan import Plan, Sides, comparing_method, plan_for
 from robustci.inference.shared_units import SharedUnits
 from robustci.methods.observations import Observations
@@ -42,13 +44,16 @@ class GroupTable:
     rng: Seed
     workers: int
     duration: type | None = None
-    #: Whether some unit has rows in two groups.
-    shared: bool = False
     #: The groups as they are compared, if they are adjusted; and adjusted for their strata alone.
     adjusted: Against | None = None
     stratified: Against | None = None
     columns: dict[str, Any] = field(default_factory=dict)
     reasons: dict[int, str] = field(default_factory=dict)
+
+    @cached_property
+    def shared(self) -> bool:
+        """Whether some unit has rows in two groups."""
+        return shares_units(self.rows)
 
     def add_own(self) -> None:
         rows = self.rows
@@ -90,6 +95,10 @@ class GroupTable:
         pvalues = difference.pvalues() if difference.pvalues else np.nan
         self.columns["pvalue"] = np.where(compared, np.minimum(tests * pvalues, 1), np.nan)
         self.columns |= {"adjustment": None, "diff_guarantee": difference.guarantee}
+
+    def explain_unlabelled(self, labelled: Any) -> None:
+        for j in np.flatnonzero(~labelled).tolist():
+            self.reasons.setdefault(j, "Rows with no label are not compared. Give them a label.")
 
     def pvalues(self, base: int) -> Floats:
         """Of each difference, on its own."""
