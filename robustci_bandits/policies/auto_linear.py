@@ -8,6 +8,14 @@ import numpy as np
 
 from robustci.runtime.compiling import kernel_with
 from robustci_bandits.policies._each_arm import for_each_arm
+from robustci_bandits.policies._extremes import (
+    Extremes,
+    add_value,
+    cap,
+    capped_reward,
+    exchange,
+    new_extremes,
+)
 from robustci_bandits.policies._parameters import require_state
 from robustci_bandits.policies._ridge import Fit, add_row, new_fit, once_learnt, predict
 from robustci_bandits.policies._stacks import layer, stack
@@ -21,16 +29,17 @@ _FARTHEST = 1e6
 
 
 class Moments(NamedTuple):
-    """Of rows that hold the features, then 1, then the reward."""
+    """Of each model's rows that are not `Extremes`. A row holds the features, 1 and the reward."""
 
-    counts: Reals  # The rows of each model.
-    means: Reals  # For each model, and last for all together.
-    products: Reals  # For each model, the sums of products about its means: an upper triangle.
-    squares: Reals  # For all together, the sums of squares about their means.
+    counts: Reals
+    means: Reals
+    products: Reals  # The sums of products about those means: an upper triangle.
 
 
 class AutoLinearState(NamedTuple):
     moments: Moments
+    extremes: Extremes
+    rewards: Reals  # The `add_value` sums of each model's rewards, with none capped.
     centres: Reals  # The fits are in terms of ``(row - centres) * scales``.
     scales: Reals  # 0 for a feature that has not yet varied.
     fits: Fit  # A stack.
@@ -54,6 +63,11 @@ class AutoLinear(LinearPolicy):
     rarely and much. The fits are made anew from their sums, in the latest units, whenever the
     rewards have grown by a third or a half. No bound on its regret is proved.
 
+    No reward counts as farther from the mean than the root of the others' sum of squared
+    deviations. That cap grows as ``sqrt(t)``, and with each reward that reaches it, and is lifted
+    by more than ``1 + log t`` of them. A feature's value that lies ``sqrt(t)`` times as far out as
+    any other is capped too, until there is a second. A column with two values is never capped.
+
     Examples
     --------
     >>> agent = AutoLinear().start(n_features=1, arms=["coat", "hat"], rng=0)
@@ -71,18 +85,18 @@ class AutoLinear(LinearPolicy):
 
     def init(self, n_features: int, n_models: int = 1) -> AutoLinearState:
         m, size = n_models, n_features + 2
-        require_state(2 * (m + 1) * size**2, AutoLinear(), "Pass fewer arms or features.")
-        means, products = np.zeros((m + 1, size)), np.zeros((m, size, size))
-        moments = Moments(np.zeros(m), means, products, np.zeros(size))
+        require_state(2 * (m + 3) * size**2, AutoLinear(), "Pass fewer arms or features.")
+        moments = Moments(np.zeros(m), np.zeros((m, size)), np.zeros((m, size, size)))
+        seen = moments, new_extremes(size), np.zeros((m, 4))
         centres, scales, row = np.zeros((3, size))
         scales[-2:] = 1.0
         fits, work = stack(new_fit(self, size - 1, _RIDGE), m), np.zeros((size, 2 * size))
-        return AutoLinearState(moments, centres, scales, fits, np.zeros(m), row, work)
+        return AutoLinearState(*seen, centres, scales, fits, np.zeros(m), row, work)
 
     @staticmethod
     @compiled
     def scores(state: AutoLinearState, tally: Tally) -> None:
-        counts, z, centre = state.moments.counts, state.row[:-1], state.centres[-1]
+        counts, z, centre = state.rewards[:, 0], state.row[:-1], state.centres[-1]
         rows, pooled = tally.t / counts.size, 0.0
         for model in range(counts.size):
             pooled += state.errors[model] / max(tally.t, 1)
@@ -97,7 +111,7 @@ class AutoLinear(LinearPolicy):
             deviation = math.sqrt(variance) if pooled > 0 else 1 + abs(centre)
             level = math.log1p(_REACH * (rows + 1) * square / z.size)
             tally.scores[arm] = centre + (mean + deviation * math.sqrt(level * square))
-            constant = counts.size > 1 and state.moments.products[model, -1, -1] == 0
+            constant = counts.size > 1 and state.rewards[model, 2] == 0
             if constant and pooled > 0 and counts[model] + pending < math.sqrt(rows):
                 tally.scores[arm] = math.inf
 
@@ -106,25 +120,34 @@ class AutoLinear(LinearPolicy):
     def update(state: AutoLinearState, tally: Tally, arm: int, reward: float) -> None:
         x, t = tally.columns[:, min(arm, tally.columns.shape[1] - 1)], tally.t
         model, row = min(arm, state.errors.size - 1), state.row
+        sums, pulls = state.extremes.counted, state.rewards[:, 0]
+        add_value(state.rewards[model], reward)
+        capped = capped_reward(sums[-1], reward, pulls[model])
+        add_value(sums[-1], capped)
         for j in range(x.size):
             row[j] = x[j]
+            add_value(sums[j], x[j])
         row[-2], row[-1] = 1.0, reward
-        _add_moments(state.moments, model, row, t)
+        owner = exchange(state.extremes, row, model, t)
+        if owner >= 0:
+            _add_moments(state.moments, owner, row)
         refit = t // (t & -t) <= 3  # At 1, 2, 3, 4, 6, 8, 12 and so on.
+        if refit:
+            cap(state.extremes, pulls, t)
         for j in range(x.size):
             # A feature that varies for the first time is 0 in every fit, whatever its scale.
-            if (refit or state.scales[j] == 0) and state.moments.squares[j] > 0:
-                state.scales[j] = math.sqrt(t / x.size) / math.sqrt(state.moments.squares[j])
+            if (refit or state.scales[j] == 0) and sums[j, 2] > 0:
+                state.scales[j] = math.sqrt(t / x.size) / math.sqrt(sums[j, 2])
         if refit:
             for j in range(row.size):
-                state.centres[j] = state.moments.means[-1, j] * (j != x.size)
+                state.centres[j] = sums[j, 1] * (j != x.size)
             for other in range(state.errors.size):
-                if state.moments.counts[other]:
+                if pulls[other]:
                     state.errors[other] = _refit(state, other)
         else:
             _standardise(state, x, t)
             fit = layer(state.fits, model)
-            residual, leverage = add_row(fit, row[:-1], reward - state.centres[-1])
+            residual, leverage = add_row(fit, row[:-1], capped - state.centres[-1])
             state.errors[model] += (residual / math.sqrt(1 + leverage)) ** 2
 
 
@@ -152,16 +175,13 @@ def _standardise(state: AutoLinearState, x: Reals, t: int) -> None:
 
 
 @kernel_with(forceinline=False)
-def _add_moments(moments: Moments, model: int, row: Reals, t: int) -> None:
+def _add_moments(moments: Moments, model: int, row: Reals) -> None:
     """Welford's update, which no offset can spoil. It changes `row`."""
     moments.counts[model] += 1
-    n, own, pooled = moments.counts[model], moments.means[model], moments.means[-1]
+    n, means = moments.counts[model], moments.means[model]
     for j in range(row.size):
-        gap = row[j] - pooled[j]
-        pooled[j] += gap / t
-        moments.squares[j] += gap * (1 - 1 / t) * gap
-        row[j] -= own[j]
-        own[j] += row[j] / n
+        row[j] -= means[j]
+        means[j] += row[j] / n
     for i in range(row.size):
         value, products, others = row[i] * (1 - 1 / n), moments.products[model, i][i:], row[i:]
         for j in range(others.size):
@@ -170,21 +190,28 @@ def _add_moments(moments: Moments, model: int, row: Reals, t: int) -> None:
 
 @kernel_with(forceinline=False)
 def _refit(state: AutoLinearState, model: int) -> float:
-    """Make a fit anew from its moments, and return its penalised sum of squared residuals.
+    """Make a fit anew from its moments and extreme rows, and return its entry in `errors`.
 
     With ``V = LLᵀ``, elimination turns the identity, beside the normal equations, into ``L⁻¹``,
-    and the row of the rewards into that sum and ``-θ``.
+    and the row of the rewards into the penalised sum of squares and ``-θ``.
     """
-    moments, scales, mean, work = state.moments, state.scales, state.row, state.work
-    size, fit = mean.size, layer(state.fits, model)
+    moments, scales, z, work = state.moments, state.scales, state.row, state.work
+    size, fit = z.size, layer(state.fits, model)
     for i in range(size):
-        mean[i] = (moments.means[model, i] - state.centres[i]) * scales[i]
+        z[i] = (moments.means[model, i] - state.centres[i]) * scales[i]
     for i in range(size):
         for j in range(size):
             about_mean = moments.products[model, i, j] * scales[i] * scales[j]
-            work[i, j] = about_mean + moments.counts[model] * mean[i] * mean[j]
+            work[i, j] = about_mean + moments.counts[model] * z[i] * z[j]
             work[i, size + j] = i == j
         work[i, i] += _RIDGE * (i < size - 1)
+    for slot in range(len(state.extremes.rows)):
+        if state.extremes.models[slot] == model:
+            for i in range(size):
+                z[i] = (state.extremes.capped[slot, i] - state.centres[i]) * scales[i]
+            for i in range(size):
+                for j in range(size):
+                    work[i, j] += z[i] * z[j]
     for i in range(size - 1):
         stop, shrink = size + i + 1, 1 / math.sqrt(max(work[i, i], _RIDGE))
         for j in range(i, stop):
