@@ -19,7 +19,6 @@ _TOLERANCE = 1e-12
 @kernel
 def fieller_ends(radius: Radius, data: Any, x_mean: float, y_mean: float) -> tuple[float, float]:
     """The ends of the ratio. They enclose the set if the denominator's interval leaves out 0."""
-    # The search never steps over r = 1 or r = 0, so that it agrees with the tests of those.
     first = (x_mean - _reach(radius, data, False, x_mean - y_mean, x_mean)) / y_mean
     second = (x_mean + _reach(radius, data, True, y_mean - x_mean, -x_mean)) / y_mean
     return min(first, second), max(first, second)
@@ -27,12 +26,22 @@ def fieller_ends(radius: Radius, data: Any, x_mean: float, y_mean: float) -> tup
 
 @kernel
 def _reach(radius: Radius, data: Any, above: bool, to_one: float, to_zero: float) -> float:
-    """The distance to one side that equals the radius there, by the Illinois method."""
+    """The distance to one side that equals the radius there, by the Illinois method.
+
+    With a skewness that changes with ``r``, the set may be in pieces. So that the interval holds
+    ``r = 1`` or ``r = 0`` just when the set does, the search starts from beyond either if it is in
+    the set, and otherwise never steps over it.
+    """
     sign = 1.0 if above else -1.0
     near = 0.0
     first = far = at_near = radius(data, 0.0, above)
     if not 0 < first < math.inf:
         return first
+    for point in (to_one, to_zero):
+        if near + _TOLERANCE * first < point < math.inf:
+            excess = min(radius(data, sign * point, above), 4 * point) - point
+            if excess > 0:
+                near, at_near, far = point, excess, point + first
     while True:
         far = to_one if near + _TOLERANCE * first < to_one < far else far
         far = to_zero if near + _TOLERANCE * first < to_zero < far else far

@@ -62,8 +62,8 @@ def _in_units(
     x: float, y: float, x_mean: float, y_mean: float, per_e: float, per_v: float
 ) -> tuple[float, float]:
     """A separate function, so that the compiler may reorder the sums but not these steps."""
-    e, v = residuals(x, y, x_mean, y_mean)
-    return e * per_e, v * per_v
+    e, v = residuals(x / 4, y / 4, x_mean / 4, y_mean / 4)  # So that no difference overflows.
+    return e * (4 * per_e), v * per_v
 
 
 @kernel

@@ -122,6 +122,14 @@ def least_errors(
     return errors
 
 
+@entry
+def sign_errors(ys: Matrix) -> Floats:
+    errors = np.empty(ys.shape[1])
+    for j in range(errors.size):
+        errors[j] = sign_error(column(ys, j))
+    return errors
+
+
 @kernel
 def sign_error(y: Arm) -> float:
     """The least error on a side at which the t interval of `y` leaves out 0."""

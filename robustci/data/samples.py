@@ -113,6 +113,7 @@ class Samples:
     def copy(self) -> Samples:
         twin = self.with_summary(self.summary)
         twin.values = self.values.copy()
+        twin.counts = None if self.counts is None else self.counts.copy()
         return twin
 
     def rows_of(self, index: int) -> slice:

@@ -10,8 +10,8 @@ import numpy as np
 from robustci.assumptions import Facts
 from robustci.bounds import two_means
 from robustci.bounds.ends import ESTIMATE
-from robustci.bounds.moments import column
 from robustci.inference.comparison import Comparison, Looks, known_range
+from robustci.inference.estimate import Result
 from robustci.inference.plan import Plan, Sides
 from robustci.methods.asymptotic import DENOMINATOR
 from robustci.methods.observations import Observations
@@ -66,13 +66,22 @@ class ByMoments(Comparison):
             return "There are too few values for an interval that holds at every look. Gather more."
         return "The ends are too large for floats. Pass the values in larger units."
 
+    def ratio(self) -> Result:
+        result = super().ratio()
+        self.sign_errors = two_means.sign_errors(self.arguments[1])
+        self.irregular = result.ends[ESTIMATE] < 0
+        self.irregular[result.unbounded] = True
+        if self.irregular.any() or self.sign_errors.max(initial=0) > self.plan.method.least_error():
+            self.x, self.y = self.x.copy(), self.y.copy()  # A p-value may need a later search.
+        return result
+
     def least_errors(self, ratio: bool, above: Any) -> Floats:
+        """A ratio's is the difference's, unless signs cut its interval short or leave it open."""
         errors = two_means.least_errors(*self.arguments, self.count)
-        doubtful: Any = []
-        if ratio:  # While the denominator may be 0, the difference does not settle it.
-            y = self.arguments[1]
-            signs = np.array([two_means.sign_error(column(y, j)) for j in range(y.shape[1])])
-            doubtful = np.flatnonzero(signs > errors).tolist()
+        searched = []
+        if ratio:
+            doubtful = self.sign_errors > np.maximum(errors, self.plan.method.least_error())
+            searched = np.flatnonzero(self.irregular | doubtful).tolist()
         errors = self.over_all_looks(errors)
-        errors[doubtful] = [self.search(j, ratio, above[j]) for j in doubtful]
+        errors[searched] = [self.search(j, ratio, above[j]) for j in searched]
         return errors

@@ -39,7 +39,7 @@ def as_numbers(x: Any, name: str = "x") -> Numbers:
         return Numbers(x)
     if (names := frame_names(x)) is not None:
         kinds = set(getattr(x, "dtypes", ()))
-        if kinds and all(kind.is_float() or kind.is_integer() for kind in kinds):
+        if kinds and all((k.is_float() or k.is_integer()) and _fits_numpy(k) for k in kinds):
             return Numbers(x.to_numpy().astype(np.float64, copy=False))
         # Column by column, since a frame's own conversion takes dates for numbers.
         columns = zip(names, _columns(x), strict=True)
@@ -98,8 +98,8 @@ def as_array(x: Any) -> NDArray[Any]:
     elif offers(type(x), "to_pylist"):  # pyarrow. With nulls, NumPy would make floats of integers.
         whole = getattr(x, "null_count", None) == 0 and x.type in ("double", "int64", "bool")
         x = x if whole else x.to_pandas(integer_object_nulls=True)
-    elif offers(type(x), "null_count") and not offers(type(x), "get_columns"):  # A polars Series.
-        x = x.to_numpy()
+    elif offers(type(x), "has_nulls") and offers(type(x), "to_numpy"):  # A polars Series.
+        x = x.to_numpy() if _fits_numpy(x.dtype) else np.array(x.to_list(), object)
     elif offers(type(x), "__next__") or isinstance(x, type({}.values())):
         x = list(x)
     kinds = set(map(type, x)) if isinstance(x, list | tuple | deque) else ()
@@ -121,6 +121,10 @@ def frame_names(x: Any) -> list[str] | None:
     if offers(type(x), "column_names"):
         return x.column_names
     return x.columns if offers(type(x), "get_columns") else None
+
+
+def _fits_numpy(polars_type: Any) -> bool:
+    return type(polars_type).__name__ not in ("Int128", "UInt128")
 
 
 def _columns(frame: Any) -> list[Any]:

@@ -403,3 +403,33 @@ def test_long_booleans_give_what_any_others_do(call, ones, options):
     ours, expected = call(pd.Series(x), y, **options), call(x.tolist(), y.tolist(), **options)
     assert repr(ours) == repr(expected)
     assert [*ours, ours.pvalue] == pytest.approx([*expected, expected.pvalue], rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "options"),
+    [
+        ([3.12, 2.87, 1.45, 2.31, 2.9], [1.4, 0.85, 0.96, 1.0, 1.58], {"paired": True}),
+        ([0, 0, 0, 0, 0, 0, -2.465, 0], [1.145, 0.858, 1.353, 1.129], {}),
+        ([5, 6, 7, 8, 9, 6, 7, 8], [0, 0, 0, 0, 0, 0, 1, 3], {}),
+        ([3, 5, 4, 6, 5, 4, 7, 3], [0] * 8, {"method": "t"}),
+        ([0] * 8, [3, 5, 4, 6, 5, 4, 7, 3], {"method": "t"}),
+        (X[:10] + 1, X[:10], {"statistic": "median", "counts": np.full((2, 10), 3.0)}),
+    ],
+)
+def test_an_awkward_ratio_has_one_pvalue_whatever_the_level_or_later_changes(x, y, options):
+    pvalues = []
+    for level in (0.8, 0.95, 0.96, 0.99, 0.9999):
+        ours, theirs = np.array(x, float), np.array(y, float)
+        counts = {"counts": list(options["counts"].copy())} if "counts" in options else {}
+        ci = rci.ratio_ci(ours, theirs, confidence_level=level, **options | counts)
+        for array in (ours, theirs, *counts.get("counts", ())):
+            array[:3] -= 2
+        assert (ci.pvalue < 1 - level) == (1 not in ci)
+        pvalues.append(ci.pvalue)
+    np.testing.assert_allclose(pvalues, pvalues[0], rtol=1e-3)
+
+
+def test_a_paired_ratio_of_the_largest_floats():
+    x, y = np.tile([1.5, -1, 1, 1.7], 5), Y[:20] + 1
+    expected = np.array(tuple(rci.ratio_ci(x, y, paired=True)))
+    assert tuple(rci.ratio_ci(x * 1e308, y * 1e10, paired=True)) == pytest.approx(expected * 1e298)

@@ -234,6 +234,7 @@ def test_empty_and_constant_arms(hold):
 
 
 @only(*LAZY)
+@pytest.mark.filterwarnings("ignore:Running on a single-machine")  # Old Dask, of this set-up.
 def test_many_covariates(hold):
     rng = np.random.default_rng(1)
     table = users(**dict.fromkeys("pqrs", lambda c: rng.normal(c["history"])))

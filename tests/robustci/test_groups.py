@@ -101,7 +101,7 @@ def test_missing_outcomes_are_never_zeros():
 def test_ten_thousand_groups():
     table = pd.DataFrame({"g": RNG.permutation(10**5) % 10**4, "x": RNG.normal(size=10**5)})
     result = rci.group_ci(table, "x", by="g", method="t")
-    expected = table.groupby("g").x.agg(["mean", "sem"]) @ [1, stats.t.isf(0.025, 9)]
+    expected = table.groupby("g").x.agg(["mean", "sem"]) @ [1, 2.262157162798205]  # t, at 9 d.f.
     np.testing.assert_allclose(result.high, expected, atol=1e-12)
 
 

@@ -283,3 +283,16 @@ def test_the_least_floats_are_resampled_as_any_others(method):
     steps = np.arange(1000) % 3
     low, high = rci.mean_ci(steps * 5e-324, method=method, rng=0)
     assert 0 <= low <= 5e-324 <= high <= 1e-323
+
+
+def test_polars_integers_of_128_bits_are_values_and_labels():
+    x, unit = [1, 2, 3, 5, 4, 9], [1, 2, 3, 1, 2, 3]
+    frame = pl.DataFrame({"x": x, "unit": unit}).cast(pl.Int128)
+    assert rci.mean_ci(frame["x"], unit=frame["unit"]) == rci.mean_ci(x, unit=unit)
+    assert rci.mean_ci(frame).estimate.tolist() == [4, 2]
+
+
+@pytest.mark.parametrize("lazy", [pl.LazyFrame({"a": [1.0, 2, 4]}), pl.col("a")])
+def test_what_polars_has_not_computed_is_refused(lazy):
+    with pytest.raises(ValueError, match="Pass an array"):
+        rci.mean_ci(lazy)
