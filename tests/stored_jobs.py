@@ -94,13 +94,21 @@ def simulate_linear(**options):
     return results.regret.values.ravel().tolist()
 
 
+def power(**options):
+    methods = {"t": "t", "own": lambda x, y: wald(x - y.mean())}
+    options |= {"lifts": [0, 0.5], "sizes": 30, "allocation": 0.4, "replications": 260}
+    study = rci.power_study([0, 1, 2, 7], methods, **options)
+    return [*study.power.values.flat, *study.coverage.values.flat, *study.width.values.flat]
+
+
 STORED = [coverage, simulate, coverage_default, simulate_default, coverage_own, simulate_own]
 STORED += [simulate_linear]
+SINCE_FORMAT_2 = [power]
 
 if __name__ == "__main__":
     listing = Path(sys.argv[1], "results.json")
     results = json.loads(listing.read_text()) if listing.exists() else {}
-    for job in STORED:
+    for job in STORED + SINCE_FORMAT_2 * hasattr(rci, "power_study"):
         if job.__name__ not in results:
             results[job.__name__] = job(rng=0, checkpoint=listing.parent / job.__name__)
     listing.write_text(json.dumps(results) + "\n")

@@ -77,6 +77,18 @@ def test_a_finished_sample_gives_its_result(job, sample):
     assert contents(folder) == before
 
 
+@pytest.mark.parametrize("sample", [2], indirect=True)
+def test_a_stored_power_study_opens_goes_on_and_notices_a_change(sample, monkeypatch):
+    folder, expected = sample(jobs.power)
+    saved = after_saves(0, None, monkeypatch.setattr)
+    assert (jobs.power(checkpoint=folder), saved) == (expected, [])
+    last_task(folder).unlink()
+    assert jobs.power(checkpoint=folder) == pytest.approx(expected, rel=1e-9)
+    assert len(saved) == 1
+    monkeypatch.setattr(jobs.cfg, "z", 1.0)
+    assert_refused(jobs.power, folder, "results for 'own'")
+
+
 @pytest.mark.parametrize(
     "job", [jobs.coverage, jobs.simulate, jobs.coverage_own, jobs.simulate_own]
 )
