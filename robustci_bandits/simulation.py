@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from robustci.runtime import checks
 from robustci.runtime.checkpoint import Arrays, PathLike, open_checkpoint
 from robustci.runtime.describe import describe, holds_user_code
+from robustci.runtime.jobs import run_tasks
 from robustci.runtime.random import Seed
 from robustci.runtime.resuming import Part
-from robustci.runtime.tasks import run_tasks, thread_count
+from robustci.runtime.tasks import thread_count
 from robustci.runtime.version import __version__
 from robustci_bandits.engine import planning
 from robustci_bandits.engine.decisions import check_floor

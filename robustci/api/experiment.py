@@ -11,6 +11,7 @@ import numpy as np
 from robustci.data.frames import as_json
 from robustci.data.groups import locate_control
 from robustci.experiments.analysis import prepare
+from robustci.experiments.keys import ARM, SEGMENT, STRATUM
 from robustci.experiments.metric import as_metrics
 from robustci.experiments.result import Experiment
 from robustci.experiments.sources import Source
@@ -101,8 +102,8 @@ def experiment(
     source = Source(data, keys, unit, nan_policy, workers)
     grid, units, periods, prepared = prepare(source, wanted, works_from_moments(method))
 
-    arms = grid.keys[2]
-    sizes, labelled = units.sum(axis=(1, 3)), arms.labelled()
+    arms = grid.keys[ARM]
+    sizes, labelled = units.sum(axis=(SEGMENT, STRATUM)), arms.labelled()
     base = locate_control(control, arms.labels, by, sizes.sum(axis=0))
     if np.count_nonzero(sizes.sum(axis=0) * labelled) < 2:
         raise ValueError(f"{by!r} holds no group but the control. Pass the other arms' rows too.")

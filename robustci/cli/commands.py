@@ -10,7 +10,7 @@ import robustci as rci
 from robustci.cli import files, output, reports
 from robustci.cli.terms import in_our_terms, translate
 from robustci.runtime import checks
-from robustci.runtime.checkpoint import write_atomically
+from robustci.runtime.files import write_atomically
 from robustci.tables import Table
 
 

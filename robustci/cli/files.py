@@ -12,7 +12,7 @@ import numpy as np
 
 from robustci.cli import output
 from robustci.runtime import checks
-from robustci.runtime.checkpoint import write_atomically
+from robustci.runtime.files import write_atomically
 from robustci.tables import Request, Table, read_table
 
 _SETTINGS = ("sheet", "encoding", "decimal", "dash", "clock", "missing", "percent", "plain", "rows")

@@ -93,6 +93,13 @@ class Engine(LazyTable):
             if cells is None:
                 sums = PowerSums(self, keys, metrics, origins, own_centres, first.nullable)
                 cells = sums.cells()
+        for metric in metrics:
+            gaps = {sums.missing(variable) for variable in metric}
+            if len(gaps) > 1 or (any(gaps) and not any(missing.get(v.name) for v in metric)):
+                raise ValueError(
+                    "The table changed between two queries, and now lacks values. Pass one that "
+                    "stays the same: save it first if it is a random sample, or still growing."
+                )
         if cells is None:
             raise ValueError(f"The sum of one of {list(missing)} overflows. Use a larger unit.")
         return Summed(sums.labels, sums.rows, cells, missing)

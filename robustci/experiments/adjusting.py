@@ -98,9 +98,8 @@ def adjusted(
     offsets = np.where(counts[..., None] > 0, means - anchor - balanced[:, None], 0)
     levels = np.vecdot(offsets, gradient[:, None])
     if covariates and k > first:
-        gaps = (balanced - np.einsum("gh,ghk->k", counts, means - anchor) / max(n.sum(), 1))[
-            :, first:
-        ]
+        overall = np.einsum("gh,ghk->k", counts, means - anchor) / max(n.sum(), 1)
+        gaps = (balanced - overall)[:, first:]
         slopes, explained, left, fitted, leverage = regress(
             cells, n_strata, gradient, first, gaps, raw[KURTOSIS]
         )
@@ -109,9 +108,8 @@ def adjusted(
         in_strata = np.einsum("gh,ghk->hk", counts / counts.sum(axis=0).clip(1), offsets)
         levels -= np.vecdot((offsets - in_strata)[..., first:], slopes[:, None])
 
-    within = _spread(cells, np.repeat(gradient, n_strata, axis=0), cells.means).reshape(
-        -1, *counts.shape
-    )
+    within = _spread(cells, np.repeat(gradient, n_strata, axis=0), cells.means)
+    within = within.reshape(-1, *counts.shape)
     # Each row stands for its stratum's share of all groups, over the stratum's share of its group.
     own_shares = counts / np.maximum(n, 1)[:, None]
     sds = within[SD] * shares / np.where(counts > 0, own_shares, 1)
@@ -122,9 +120,8 @@ def adjusted(
     strata = np.count_nonzero(shares)
     summary = np.empty_like(raw)
     summary[SIZE], summary[FREEDOM] = n, n - strata - fitted
-    summary[MEAN] = np.where(
-        ((counts > 0) | (shares == 0)).all(axis=1) & (n > 0), estimates, np.nan
-    )
+    in_every_stratum = ((counts > 0) | (shares == 0)).all(axis=1) & (n > 0)
+    summary[MEAN] = np.where(in_every_stratum, estimates, np.nan)
     summary[SKEWNESS] = np.vecdot(own_shares, plain**3 * within[SKEWNESS]) / second**1.5
     summary[KURTOSIS] = np.vecdot(own_shares, plain**4 * within[KURTOSIS]) / second**2
     variance = (

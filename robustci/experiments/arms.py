@@ -1,7 +1,4 @@
-"""One metric's groups, in each segment and on all the data up to each day.
-
-A grid's keys are the days, the segments, the groups and the strata, in that order.
-"""
+"""One metric's groups, in each segment and on all the data up to each day."""
 
 from __future__ import annotations
 
@@ -17,6 +14,7 @@ from robustci.data.cells import Cells, Grid
 from robustci.data.groups import Groups, encode
 from robustci.experiments.adjusting import Adjusted, Columns, adjusted, unadjusted
 from robustci.experiments.capping import DailyCaps
+from robustci.experiments.keys import ARM
 from robustci.experiments.sources import Rows
 from robustci.inference.group_table import Against
 from robustci.inference.observe import observe_groups
@@ -50,7 +48,7 @@ def from_cells(
 ) -> Iterator[Arms]:
     """From the cells up to each day. Rows with no group take no part in an adjustment."""
     _, segments, groups, strata = grid.shape
-    labelled = np.repeat(grid.keys[2].labelled(), strata)
+    labelled = np.repeat(grid.keys[ARM].labelled(), strata)
     in_segment = groups * strata
     adjusts = strata > 1 or columns.outcome.size > 1 + columns.ratio
     for day, so_far in enumerate(looks):
@@ -84,7 +82,7 @@ def from_rows(rows: Rows, statistic: Statistic, caps: DailyCaps | None) -> Itera
     days, segments, groups, strata = rows.grid.shape
     day_of, segment_of, group_of, stratum_of = (key.codes for key in rows.grid.keys)
     weights = rows.sizes if rows.sizes is not None and rows.sizes.max(initial=0) > 1 else None
-    labelled = rows.grid.keys[2].labelled()
+    labelled = rows.grid.keys[ARM].labelled()
     places = segment_of * days + day_of
     order = np.argsort(places, kind="stable")
     starts = np.searchsorted(places[order], np.arange(segments * days + 1))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustci.data.cells import Cells, Grid, aggregate
+from robustci.experiments.keys import DAY
 from robustci.experiments.sources import Rows
 from robustci.runtime.compiling import Floats, Ints
 from robustci.statistics import Quantile
@@ -72,7 +73,7 @@ def running(cells: Cells, days: int) -> Iterator[Cells]:
 
 def _running_quantile(values: Floats, grid: Grid, quantile: Quantile) -> Floats:
     """Of the values up to each day, or infinity before the first. Only the largest are kept."""
-    ordered, starts = grid.keys[0].arrange(values)
+    ordered, starts = grid.keys[DAY].arrange(values)
     days = [day[~np.isnan(day)] for day in np.split(ordered, starts[1:-1])]
     depths = [n and n + 1 - quantile.rank(n) for n in np.cumsum([d.size for d in days]).tolist()]
     caps, largest, most = np.full(len(days), np.inf), np.empty(0), max(depths)

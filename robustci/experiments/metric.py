@@ -71,11 +71,8 @@ class Metric(checks.Parameters):
 def as_metrics(metrics: Any) -> dict[Any, Metric]:
     """The `metrics` argument, checked."""
     if not isinstance(metrics, Mapping):
-        items = (
-            [metrics]
-            if isinstance(metrics, str | Metric) or not isinstance(metrics, Iterable)
-            else list(metrics)
-        )
+        single = isinstance(metrics, str | Metric) or not isinstance(metrics, Iterable)
+        items = [metrics] if single else list(metrics)
         metrics = {item.value if isinstance(item, Metric) else item: item for item in items}
         if len(metrics) < len(items):
             raise ValueError("Two metrics have one column's name. Pass a dict that names each.")

@@ -105,11 +105,8 @@ class Report:
                 "of steady shares count as strata. For a group that ran in only some, pass just "
                 "those days."
             )
-        if (
-            strata is not None
-            or periods > 1
-            or any(s.startswith("adjusted") for d in done.values() for s in d)
-        ):
+        has_covariates = any(note.startswith("adjusted") for said in done.values() for note in said)
+        if strata is not None or periods > 1 or has_covariates:
             notes.append("Adjusting changes the lift and its interval, not the control and value.")
         shown = self.compared[:_MOST_ROWS].to_dict("records")
         if any(_needs_difference(row, self.sides) for row in shown):
@@ -180,9 +177,8 @@ def _change(row: dict[str, Any], sides: tuple[str, ...]) -> list[str]:
     if not _needs_difference(row, sides):
         return [_percent(row[name]) for name in ("lift", "lift_low", "lift_high")]
     values = [row[name] for name in ("diff", "diff_low", "diff_high")]
-    return list(
-        map(number_format(values, [abs(end - values[0]) for end in values[1:]], "+"), values)
-    )
+    write = number_format(values, [abs(end - values[0]) for end in values[1:]], "+")
+    return list(map(write, values))
 
 
 def _as_html(words: str) -> str:

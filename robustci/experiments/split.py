@@ -11,6 +11,7 @@ from robustci.data.cells import Cells, Grid
 from robustci.data.engines import spread_over
 from robustci.data.groups import Groups
 from robustci.data.tables import listed
+from robustci.experiments.keys import DAY
 from robustci.runtime import checks
 from robustci.runtime.compiling import Floats, Ints
 
@@ -84,7 +85,7 @@ class Periods(NamedTuple):
         """The cells of the `grid`, as those of the divided one."""
         if self.number == 1:
             return cells
-        periods = np.repeat(self.of_day, grid.size // grid.shape[0])
+        periods = np.repeat(self.of_day, grid.size // grid.shape[DAY])
         places = np.arange(grid.size) * self.number + periods
         return spread_over(cells, places, self.divide(grid).size)
 

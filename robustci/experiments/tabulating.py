@@ -10,6 +10,7 @@ from robustci.data.cells import Grid
 from robustci.data.frames import Reasons, as_frame
 from robustci.experiments.analysis import Prepared
 from robustci.experiments.arms import Arms
+from robustci.experiments.keys import ARM, DAY, SEGMENT, STRATUM
 from robustci.inference.comparison import Looks
 from robustci.inference.group_table import GroupTable
 from robustci.inference.plan import Sides, assumptions_for
@@ -44,14 +45,17 @@ def tabulate(
 ) -> pd.DataFrame:
     """`units` holds the number in each cell of the `grid`, and `base` is the control's position."""
     # Every look counts the comparisons that the last one makes, so that its level stays the same.
-    in_segments, labelled = units.sum(axis=(0, 3)), grid.keys[2].labelled()
+    in_segments, labelled = units.sum(axis=(DAY, STRATUM)), grid.keys[ARM].labelled()
     compared = (in_segments > 0) & (in_segments[:, [base]] > 0) & labelled
     compared[:, base] = False
-    tests, so_far = max(len(metrics) * int(compared.sum()), 1), np.cumsum(units.sum(axis=(1, 2, 3)))
+    tests, so_far = (
+        max(len(metrics) * int(compared.sum()), 1),
+        np.cumsum(units.sum(axis=(SEGMENT, ARM, STRATUM))),
+    )
     days: list[list[Part]] = [[] for _ in so_far]
     for m, metric in enumerate(metrics.values()):
         known = assumptions_for(None, metric.boolean)
-        sizes = None if metric.sizes is None else metric.sizes.sum(axis=3).cumsum(axis=0)
+        sizes = None if metric.sizes is None else metric.sizes.sum(axis=STRATUM).cumsum(axis=0)
         for arms in metric.arms:
             now = looks and looks._replace(units=max(float(so_far[arms.day]), 1.0))
             table = GroupTable(
@@ -124,7 +128,7 @@ def _frame(parts: list[Part], grid: Grid, names: list[Any]) -> pd.DataFrame:
             columns[name] = first
     levels = [
         pd.Index(names, name="metric", tupleize_cols=False),
-        *(grid.keys[i].labels for i in (2, 1, 0)),
+        *(grid.keys[i].labels for i in (ARM, SEGMENT, DAY)),
     ]
     shown = [i for i, level in enumerate(levels) if not isinstance(level, range)]
     codes = np.indices(order.shape).reshape(4, -1)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 #: Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GUIDE = "#555555"
+#: The look of a line that marks 0, the control or a target.
+REFERENCE: dict[str, Any] = {"color": GUIDE, "linewidth": 0.8, "linestyle": "--"}
 #: What a plot of a table can show, and the columns of its estimate and its ends.
 COLUMNS = {
     "mean": ("estimate", "low", "high"),

@@ -13,6 +13,7 @@ from robustci.plots.axes import (
     COLOURS,
     COLUMNS,
     GUIDE,
+    REFERENCE,
     in_percent,
     label_experiment,
     limits,
@@ -106,7 +107,7 @@ def _draw(
         estimate = np.where(is_control, 0, estimate)
     references = estimate[is_control] if show == "mean" else np.zeros(1)
     for reference in references:
-        ax.axvline(reference, color=GUIDE, linewidth=0.8, linestyle="--")
+        ax.axvline(reference, **REFERENCE)
 
     shown = np.concatenate([low, high])
     if show == "lift" and np.isfinite(shown).any():  # One huge end would flatten all the others.

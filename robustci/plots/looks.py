@@ -13,7 +13,7 @@ from robustci.experiments.result import Experiment
 from robustci.plots.axes import (
     COLOURS,
     COLUMNS,
-    GUIDE,
+    REFERENCE,
     in_percent,
     label_experiment,
     legend,
@@ -66,18 +66,15 @@ def running(interval: Interval, *, reference: float | None = None, ax: Axes | No
     n = np.unique(np.linspace(1, size, min(size, _MOST_POINTS)).round().astype(int))
     estimate, low, high = (as_plain_numbers(x)[n - 1] for x in (interval.estimate, *interval))
     settled = np.concatenate([x[n >= size / 20] for x in (estimate, low, high)])
-    marks = (
-        []
-        if reference is None
-        else [checks.number("reference", as_plain_numbers(reference).item())]
-    )
+    given = () if reference is None else (reference,)
+    marks = [checks.number("reference", as_plain_numbers(mark).item()) for mark in given]
     bottom, top = limits(np.append(settled, marks))
     label = f"{percent(interval.confidence_level)} interval, valid at every look"
     ends = low.clip(bottom, top), high.clip(bottom, top)
     band = ax.fill_between(n, *ends, color=COLOURS[0], alpha=0.2, linewidth=0, label=label)
     (line,) = ax.plot(n, estimate, color=COLOURS[0], label="Estimate")
     for mark in marks:
-        ax.axhline(mark, color=GUIDE, linewidth=0.8, linestyle="--")
+        ax.axhline(mark, **REFERENCE)
     unit = " in seconds" * (np.asarray(interval.low).dtype.kind == "m")
     ax.set(xlim=(0, size), ylim=(bottom, top), xlabel="Values seen", ylabel=f"Mean{unit}")
     legend(ax, [line, band])
@@ -130,7 +127,7 @@ def history(
         style, label = line_style(j), literal(", ".join(map(label_of, keys[i])))
         ax.fill_between(x, *np.clip(ends, bottom, top), color=style["color"], alpha=0.15, lw=0)
         lines += ax.plot(x, estimate, marker="." * (len(days) < 60), label=label, **style)
-    ax.axhline(0, color=GUIDE, linewidth=0.8, linestyle="--")
+    ax.axhline(0, **REFERENCE)
     ax.set(ylim=(bottom, top), xlabel=f"All data up to each {literal(table.index.names[-1])}")
     ax.margins(x=0.01)
     ticks = x[:: -(-len(days) // 8)]

@@ -11,8 +11,7 @@ import numpy as np
 
 from robustci.runtime.describe import differences, digest, from_format_1, stored
 from robustci.runtime.files import PathLike as PathLike
-from robustci.runtime.files import clear_drafts
-from robustci.runtime.files import write_atomically as write_atomically
+from robustci.runtime.files import clear_drafts, write_atomically
 from robustci.runtime.random import Seed, resolve_seed
 from robustci.runtime.version import __version__
 

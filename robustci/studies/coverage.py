@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from robustci.assumptions import Assume, as_tuple
-from robustci.inference.plan import side_errors
 from robustci.runtime import checks
 from robustci.runtime.checkpoint import PathLike
 from robustci.runtime.describe import describe
@@ -89,52 +89,29 @@ def coverage_study(
     >>> ds.coverage.squeeze().round(2).values.tolist()
     [0.92, 0.77]
     """
-    intervals, ns = grid.as_methods(methods), grid.as_sizes(sizes)
+    study = grid.Study(methods, sizes, replications, confidence_level, alternative)
     serial = checks.flag("serial", serial)
-    laws, statistics = _populations(populations, statistic, serial, max(ns))
-    replications = checks.count("replications", replications, most=grid.MAX_REPLICATIONS)
-    sides = side_errors(confidence_level, alternative)[1:]
-    assumptions = _assumptions(assume, laws)
+    laws, statistics = _populations(populations, statistic, serial, max(study.sizes))
+    sources, assumptions = list(laws.values()), _assumptions(assume, laws).values()
     plans = [
-        tuple(
-            method
-            if grid.is_function(method)
-            else planned(law, what, serial, known, method, confidence_level, alternative)
-            for method in intervals.values()
-        )
-        for law, what, known in zip(laws.values(), statistics, assumptions.values(), strict=True)
+        study.plans(partial(planned, law, what, serial, known, confidence_level, alternative))
+        for law, what, known in zip(sources, statistics, assumptions, strict=True)
     ]
-    if workers == -1 and any(
-        map(
-            callable,
-            [
-                statistic,
-                *intervals.values(),
-                *(getattr(law.source, "draw", None) for law in laws.values()),
-            ],
-        )
-    ):
-        workers = 1
-
-    scalars: dict[str, Any] = {"replications": replications}
-    scalars |= {"confidence_level": float(confidence_level), "alternative": alternative}
-    settings = scalars | {
+    settings = {
         "populations": describe([[k, law.source, law.boolean] for k, law in laws.items()]),
-        "methods": describe(list(intervals.items())),
-        "assume": [repr(known) for known in assumptions.values()],
-        "sizes": ns,
+        "assume": [repr(known) for known in assumptions],
     }
     if statistic != "mean" or serial:
         settings |= {"statistic": describe(statistic), "serial": serial}
-    sources = list(laws.values())
 
     def task(seed: int, cell: tuple[int, int], first: int, stop: int) -> Task:
-        p, s = cell
-        return Task(sources[p], plans[p], sides, seed, cell, ns[s], first, stop, serial)
+        case, n = cell[0], study.sizes[cell[1]]
+        return Task(sources[case], plans[case], study.sides[1:], seed, cell, n, first, stop, serial)
 
-    coords = {"population": list(laws), "interval": list(intervals), "n": ns}
-    options = rng, workers, executor, checkpoint, progress
-    return grid.run("coverage", COUNTS, coords, plans, task, scalars, settings, *options)
+    own = callable(statistic) or any(isinstance(law.source, Sampler) for law in sources)
+    running = grid.Running(rng, workers, executor, checkpoint, progress)
+    cases = {"population": list(laws)}
+    return study.run("coverage", COUNTS, cases, plans, task, settings, running, own)
 
 
 def _populations(

@@ -13,11 +13,7 @@ from robustci.assumptions import Assume, as_tuple
 from robustci.data.samples import Samples
 from robustci.inference.compare import compare
 from robustci.inference.comparison import Looks
-from robustci.inference.plan import (
-    Plan,
-    Sides,
-    side_errors,
-)
+from robustci.inference.plan import Plan, Sides
 from robustci.methods.observations import Observations
 from robustci.runtime import checks
 from robustci.runtime.checkpoint import PathLike
@@ -90,8 +86,9 @@ def power_study(
     >>> ds.power.squeeze().round(2).values.tolist()
     [0.05, 0.8]
     """
-    intervals, ns, law = grid.as_methods(methods), grid.as_sizes(sizes), pilots.as_pilot(pilot)
-    allocation = checks.probability("allocation", allocation)
+    study = grid.Study(methods, sizes, replications, confidence_level, alternative)
+    ns, sides, law = study.sizes, study.sides, pilots.as_pilot(pilot)
+    study.attrs["allocation"] = allocation = checks.probability("allocation", allocation)
     if (smallest := min(pilots.group_sizes(min(ns), allocation))) < 2:
         raise ValueError(
             f"A size of {min(ns):,} with an allocation of {allocation} leaves {smallest} in one "
@@ -102,26 +99,12 @@ def power_study(
     given = lifts if isinstance(lifts, Iterable) and not isinstance(lifts, str) else [lifts]
     shares = [pilots.checked_lift("a lift", lift, *about) for lift in given]
     shares = grid.not_empty("lifts", list(dict.fromkeys(shares)))
-    replications = checks.count("replications", replications, most=grid.MAX_REPLICATIONS)
-    sides = side_errors(confidence_level, alternative)
     looks = [pilots.looks_at(n, sequential, planned) for n in ns]
-    plans = tuple(
-        method
-        if grid.is_function(method)
-        else pilots.comparing_plan(method, assume, law.boolean, sides, looks[0])
-        for method in intervals.values()
-    )
-    if workers == -1 and any(map(callable, intervals.values())):
-        workers = 1
-
-    scalars: dict[str, Any] = {"replications": replications, "allocation": allocation}
-    scalars |= {"confidence_level": float(confidence_level), "alternative": alternative}
-    settings = scalars | {
+    plans = study.plans(lambda m: pilots.comparing_plan(m, assume, law.boolean, sides, looks[0]))
+    settings = {
         "pilot": describe([law.source, law.boolean]),
-        "methods": describe(list(intervals.items())),
         "assume": repr(as_tuple(assume)),
         "lifts": shares,
-        "sizes": ns,
         "sequential": bool(sequential),
         "planned": bool(planned),
     }
@@ -134,12 +117,9 @@ def power_study(
             *common, lift=lift, yes_or_no=rates, treated=treated, alpha=sides.alpha, looks=look
         )
 
-    coords = {"lift": shares, "interval": list(intervals), "n": ns}
-    options = rng, workers, executor, checkpoint, progress
-    events = *COUNTS, "power"
-    return grid.run(
-        "power", events, coords, [plans] * len(shares), task, scalars, settings, *options
-    )
+    running = grid.Running(rng, workers, executor, checkpoint, progress)
+    events, cases = (*COUNTS, "power"), {"lift": shares}
+    return study.run("power", events, cases, [plans] * len(shares), task, settings, running)
 
 
 class Groups(NamedTuple):

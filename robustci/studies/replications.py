@@ -106,9 +106,9 @@ def planned(
     statistic: Any,
     serial: bool,
     assume: Any,
-    method: Any,
     confidence_level: float,
     alternative: str,
+    method: Any,
 ) -> IntervalMethod:
     """One of our methods, for the samples of that `law`."""
     if isinstance(law, Keywords):
@@ -234,7 +234,8 @@ def _by_plan(
 ) -> Matrix:
     """Both ends, which are NaN where `mean_ci` would have raised."""
     facts = plan.query.facts
-    limited = facts.low > -math.inf or facts.high < math.inf
+    least, most = (0, 1) if task.population.boolean else (-math.inf, math.inf)
+    limited = facts.low > least or facts.high < most
     if samples.finite and not (limited and (rows.min() < facts.low or rows.max() > facts.high)):
         return _guarded(task, plan, rows, samples, keys, errors)
     rows = snap_to_limits(rows, facts.low, facts.high)

@@ -8,7 +8,8 @@ import sys
 import numpy as np
 import pytest
 
-from robustci.runtime.checkpoint import Checkpoint, write_atomically
+from robustci.runtime.checkpoint import Checkpoint
+from robustci.runtime.files import write_atomically
 
 SETTINGS = {"n": 3}
 

@@ -319,3 +319,18 @@ def test_the_limit_on_what_is_fetched(hold, monkeypatch, queries_run):
         with pytest.raises(ValueError, match=message):
             rci.experiment(data, metric, unit=unit, **options)
     assert max(queries_run) <= 100
+
+
+@pytest.mark.parametrize("metric", ["x", Metric("x", per="n"), Metric("n", covariates="x")])
+def test_a_table_that_gains_missing_values_between_queries_is_refused(metric, monkeypatch):
+    connection, collect = duckdb.connect(), queries.LazyTable.collect
+    connection.sql("CREATE TABLE t AS SELECT i % 2 arm, 1e9 + i x, 1 + i % 7 n FROM range(50) r(i)")
+
+    def collect_then_add(table, frame):
+        result = collect(table, frame)
+        connection.sql("INSERT INTO t VALUES (1, NULL, 90)")
+        return result
+
+    monkeypatch.setattr(queries.LazyTable, "collect", collect_then_add)
+    with pytest.raises(ValueError, match="changed between two queries"):
+        rci.experiment(connection.table("t"), [metric], by="arm", control=0)

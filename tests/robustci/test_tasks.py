@@ -12,6 +12,7 @@ import proclimits
 import pytest
 import tqdm
 
+from robustci.runtime import jobs
 from robustci.runtime import tasks as _tasks
 
 
@@ -37,7 +38,7 @@ class Cell(io.StringIO):
 def test_where_progress_shows(monkeypatch, stream, progress, shown):
     monkeypatch.setattr(sys, "stderr", stream())
     monkeypatch.setattr(tqdm, "tqdm", functools.partial(without_delay, tqdm.tqdm))
-    _tasks.run_tasks(lambda _: {}, range(3), lambda *_: None, progress=progress, title="job")
+    jobs.run_tasks(lambda _: {}, range(3), lambda *_: None, progress=progress, title="job")
     written = sys.stderr.getvalue()
     assert "job:" in written if shown else not written
 
@@ -53,7 +54,7 @@ def test_every_task_is_collected_once_in_the_calling_thread(workers):
     def collect(task, result):
         seen.append((task, result["square"], threading.current_thread()))
 
-    _tasks.run_tasks(lambda task: {"square": task**2}, range(500), collect, workers=workers)
+    jobs.run_tasks(lambda task: {"square": task**2}, range(500), collect, workers=workers)
     assert sorted(seen) == [(i, i**2, threading.current_thread()) for i in range(500)]
 
 
@@ -83,12 +84,12 @@ def test_no_thread_outlives_its_job():
 def test_what_cannot_be_sent_is_named():
     lock = threading.Lock()
     with pytest.raises(TypeError, match=r"cannot be sent .*lock.* workers="):
-        _tasks.run_tasks(lambda _: {"x": lock}, [0], print, executor=futures.Executor())
+        jobs.run_tasks(lambda _: {"x": lock}, [0], print, executor=futures.Executor())
 
 
 def test_bad_arguments():
     with pytest.raises(TypeError, match=r"client.get_executor\(\)"):
-        _tasks.run_tasks(dict, [], print, executor="dask")
+        jobs.run_tasks(dict, [], print, executor="dask")
     with pytest.raises(ValueError, match="-1 for every core"):
         _tasks.thread_count(0)
     with pytest.raises(TypeError, match="whole number"):
