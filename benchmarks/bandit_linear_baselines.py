@@ -85,3 +85,69 @@ class LinearBootstrapUCB(OFUL):
         self.thetas += scaled * (y[:, None, None] - x @ self.thetas)
         self.inverses -= gain[:, :, None] * scaled[:, None]
         self.grams += (x.transpose(0, 2, 1) * x)[..., None] * weights[:, None]
+
+
+class LinUCB:
+    """A model for each arm, for arms that share a context."""
+
+    def __init__(self, runs, n_arms, d):
+        self.rows, self.theta = np.arange(runs), np.zeros((runs, n_arms, d))
+        self.inverse = np.tile(np.eye(d), (runs, n_arms, 1, 1))
+
+    def predict(self, x):
+        runs, n_arms, d = self.theta.shape
+        self.gains = (self.inverse.reshape(runs, -1, d) @ x[..., None]).reshape(runs, n_arms, d)
+        self.means, self.squares = ((a @ x[..., None])[..., 0] for a in (self.theta, self.gains))
+
+    def scores(self, x, t):
+        self.predict(x)
+        return self.means + np.sqrt(self.squares)
+
+    def update(self, x, arm, y, t):
+        """Return the rise in each run's penalised sum of squared residuals."""
+        at = self.rows, arm
+        gain, factor, residual = self.gains[at], 1 + self.squares[at], y - self.means[at]
+        self.theta[at] += gain * (residual / factor)[:, None]
+        self.inverse[at] -= gain[:, :, None] * (gain / factor[:, None])[:, None]
+        return residual**2 / factor
+
+
+class AutoLinear(LinUCB):
+    """Our schedule of refits, from plain sums of products. It caps nothing."""
+
+    def __init__(self, runs, n_arms, d):
+        super().__init__(runs, n_arms, d + 1)
+        self.inverse /= 0.3
+        self.products = np.zeros((runs, n_arms, d + 2, d + 2))  # Of the features, 1 and the reward.
+        self.centres, self.scales = np.zeros((runs, d + 2)), np.ones((runs, d + 2))
+        self.errors, self.row, self.d = np.zeros((runs, n_arms)), np.ones((runs, d + 2)), d
+
+    def scores(self, x, t):
+        d, n_arms = self.d, self.errors.shape[1]
+        self.row[:, :d] = x
+        self.predict(((self.row - self.centres) * self.scales)[:, :-1])
+        n, paid = self.products[..., d, d], self.products[..., d, -1]
+        pooled = self.errors.sum(axis=1, keepdims=True) / max(t, 1)
+        variance = np.where(pooled > 0, np.maximum(self.errors / np.maximum(n, 1), pooled), 1)
+        level = np.log1p(8 * (t / n_arms + 1) / (d + 1) * self.squares)
+        wanted = (paid * (n - paid) == 0) & (pooled > 0) & (n * n < t / n_arms)
+        return np.where(wanted, 1e9 - n, self.means + np.sqrt(variance * level * self.squares))
+
+    def update(self, x, arm, y, t):
+        d, at = self.d, (self.rows, arm)
+        self.row[:, -1] = y
+        self.products[at] += self.row[:, :, None] * self.row[:, None]
+        if t // (t & -t) > 3:
+            self.errors[at] += super().update(x, arm, y - self.centres[:, -1], t)
+            return
+        pooled = self.products.sum(axis=1) / t
+        self.centres = pooled[:, d] * (np.arange(d + 2) != d)
+        variance = (np.einsum("rii->ri", pooled) - self.centres**2)[:, :d]
+        self.scales[:, :d] = np.where(variance > 1e-12, variance * d, 1) ** -0.5
+        change = self.scales[:, :, None] * np.eye(d + 2)
+        change[:, :, d] -= self.centres * self.scales
+        sums = change[:, None] @ self.products @ change.transpose(0, 2, 1)[:, None]
+        self.inverse = np.linalg.inv(sums[..., :-1, :-1] + 0.3 * np.eye(d + 1))
+        self.theta = (self.inverse @ sums[..., :-1, -1:])[..., 0]
+        explained = (self.theta * sums[..., :-1, -1]).sum(axis=2)
+        self.errors = np.maximum(sums[..., -1, -1] - explained, 0)
