@@ -1,13 +1,14 @@
 """Bandit experiments: `simulate`."""
 
 import json
+import warnings
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from robustci.runtime import checks
-from robustci.runtime.checkpoint import Arrays, PathLike, open_checkpoint
+from robustci.runtime.checkpoint import Arrays, Checkpoint, PathLike, open_checkpoint
 from robustci.runtime.describe import describe, holds_user_code
 from robustci.runtime.jobs import run_tasks
 from robustci.runtime.random import Seed
@@ -18,7 +19,8 @@ from robustci_bandits.engine import planning
 from robustci_bandits.engine.decisions import check_floor
 from robustci_bandits.engine.job import Job, Protocol
 from robustci_bandits.engine.results import Results
-from robustci_bandits.environments.base import Environment
+from robustci_bandits.environments.base import Environment, LawEnvironment
+from robustci_bandits.environments.families import OTHER
 from robustci_bandits.policies.base import MAX_ARMS, BasePolicy
 
 if TYPE_CHECKING:
@@ -133,9 +135,10 @@ def simulate(
 
     job = Job(env, tuple(labelled.values()), marks, seed, protocol)
     results, labels = Results(job, runs), list(labelled)
+    repeatable = saved is None or _is_repeatable(saved, job)
 
     def parts(task: tuple[int, range], result: Arrays) -> list[Part]:
-        custom = holds_user_code([job.policies[task[0]], env.settings()])
+        custom = repeatable and holds_user_code([job.policies[task[0]], env.settings()])
         return [Part(labels[task[0]], [result[name] for name in sorted(result)], custom)]
 
     run_tasks(
@@ -153,3 +156,17 @@ def simulate(
     text = f'{{"env": {env.description()}, {json.dumps(settings)[1:]}'
     attributes = {"robustci_version": __version__, "seed": seed, "horizon": horizon, "runs": runs}
     return results.to_dataset(labels, attributes | {"settings": text})
+
+
+def _is_repeatable(saved: Checkpoint, job: Job) -> bool:
+    """Whether the saved tasks can be computed again, to check that the user's code is the same."""
+    env = job.env
+    if saved.format > 1 or not isinstance(env, LawEnvironment) or OTHER not in env.laws.family:
+        return True
+    if holds_user_code([*job.policies, env.settings()]):
+        warnings.warn(
+            "Release 0.1.0 drew other rewards from these laws, so this checkpoint cannot be "
+            "checked against your code. If that has changed, empty the folder.",
+            stacklevel=3,
+        )
+    return False

@@ -88,6 +88,13 @@ def simulate_own(**options):
     return results.regret.values.ravel().tolist()
 
 
+def simulate_drawn(**options):
+    """Only format 1 has this sample."""
+    arms = rb.Arms(stats.triang([0.4, 0.6]))
+    results = rb.simulate(arms, Optimist(), 1000, 2, record=2, **options)
+    return results.regret.values.ravel().tolist()
+
+
 def simulate_linear(**options):
     arms = rb.LinearArms([[1, 0], [0, 1], [0.6, 0.6]], [1, 0.5])
     results = rb.simulate(arms, rb.LinearBootstrapUCB(1, 10), 30, 2, record=2, **options)

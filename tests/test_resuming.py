@@ -77,6 +77,17 @@ def test_a_finished_sample_gives_its_result(job, sample):
     assert contents(folder) == before
 
 
+@pytest.mark.parametrize("sample", [1], indirect=True)
+@pytest.mark.filterwarnings("ignore:Release 0.1.0 drew")
+def test_rewards_that_scipy_drew_otherwise_open_but_are_not_mixed_with_new_ones(sample):
+    folder, expected = sample(jobs.simulate_drawn)
+    with pytest.warns(UserWarning, match="cannot be checked against your code"):
+        assert jobs.simulate_drawn(checkpoint=folder, rng=0) == expected
+    assert jobs.simulate_drawn(rng=0) != expected
+    last_task(folder).unlink()
+    assert_refused(jobs.simulate_drawn, folder, "different results")
+
+
 @pytest.mark.parametrize("sample", [2], indirect=True)
 def test_a_stored_power_study_opens_goes_on_and_notices_a_change(sample, monkeypatch):
     folder, expected = sample(jobs.power)

@@ -55,6 +55,7 @@ class Checkpoint:
             raise self.refusal("has a manifest.json that is damaged or not ours") from None
         if newer:
             raise self.refusal("was written by a newer robustci", "Upgrade robustci")
+        self.format = saved["format"]
         self.seed = theirs["rng"] if rng is None else seed
         #: Whether a checksum or the caller vouches for the seed.
         self.seed_is_sure = bool(checksum) or rng is not None

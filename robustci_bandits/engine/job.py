@@ -78,11 +78,11 @@ class Job:
         if env.changing:
             result["arm_mean"] = np.zeros((len(runs), env.n_arms))
         policy = running(self.policies[index].for_arms(env.names), env.n_arms, env.contextual)
-        horizon = self.horizon
         if self.protocol.log:
-            result["decisions"] = np.empty((len(runs), horizon, 3))
+            result["decisions"] = np.empty((len(runs), self.horizon, 3))
+        # Features that change are kept until their reward is learnt.
         late = self.protocol != Protocol() and policy.linear and env.changing
-        log = new_log(self.protocol.ring_length(horizon), env.n_features * late)
+        log = new_log(self.protocol.ring_length(self.horizon), env.n_features * late)
         done = 0
         while done < len(runs):
             rest = {name: array[done:] for name, array in result.items()}
@@ -99,8 +99,11 @@ class Job:
 
     def _suits_lockstep(self, policy: Any, runs: int) -> bool:
         env: Any = self.env
-        sizes_suit = env.n_arms <= lockstep.MOST_ARMS and runs >= lockstep.LEAST_RUNS
-        return sizes_suit and self._is_by_index(policy) and not (policy.exceeds or env.changes)
+        if env.n_arms > lockstep.MOST_ARMS or runs < lockstep.LEAST_RUNS:
+            return False
+        # A user's subclass may read the whole tally, and an expensive index is better skipped.
+        simple = self._is_by_index(policy) and is_built_in(type(policy)) and not policy.exceeds
+        return simple and not env.changes
 
     def _play_together(self, policy: BasePolicy, runs: range, out: Arrays, log: Log) -> int:
         env, slots = self.env, self.env.n_arms * len(runs)

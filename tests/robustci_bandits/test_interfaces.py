@@ -245,6 +245,12 @@ def test_playing_runs_together_changes_no_choice(env, sigma, monkeypatch):
     np.testing.assert_equal(job((0, range(3, 150))), together)
 
 
+def test_a_users_subclass_never_shares_a_tally_with_other_runs():
+    job = Job(rb.Arms([[0], [1]]), (), np.array([9]), seed=0)
+    assert job._suits_lockstep(rb.UCB1(1), 100)
+    assert not job._suits_lockstep(type("Own", (rb.UCB1,), {})(1), 100)
+
+
 @pytest.mark.parametrize("size", [1, 64, 1000])
 def test_regret_is_measured_from_the_best_available_arm_of_each_round(size):
     ds = rb.simulate(Shifts(size=size), Always(0), 200, 2, rng=0)
