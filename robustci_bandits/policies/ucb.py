@@ -14,6 +14,7 @@ from robustci.methods import Method
 from robustci.resampling.rank import DEFAULT_RESAMPLES
 from robustci_bandits.policies._parameters import stated_range
 from robustci_bandits.policies._schedule import next_power_of_two, rewards_used
+from robustci_bandits.policies.auto import PATIENCE
 from robustci_bandits.policies.base import Policy
 from robustci_bandits.policies.tally import Reals, Tally, count_pending, history
 
@@ -29,6 +30,7 @@ class UCBState:
     alpha: float = 0.25
     used: dict[int, tuple[int, int]] = field(default_factory=dict)  # An arm's rewards and seed.
     stale: set[int] = field(default_factory=set)
+    constant: set[int] = field(default_factory=set)  # Unbounded, on rewards that are all equal.
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class UCB(Policy):
     An interval takes a pass over the arm's rewards, so it is computed again only when they have
     grown by up to a sixteenth, or when the error, which is rounded down to a power of two, halves.
     An arm whose interval is unbounded goes first. With no assumption, that is so of an arm whose
-    rewards are all equal, for as long as they are. This policy runs in plain Python.
+    rewards are all equal, so it scores its mean once it has ``4 sqrt(t/K)`` of them, as in
+    `AutoPolicy`. This policy runs in plain Python.
 
     Parameters
     ----------
@@ -82,9 +85,16 @@ class UCB(Policy):
     def scores(self, state: UCBState, tally: Tally) -> Reals:
         for arm in sorted(state.stale):
             n, seed = state.used[arm]
-            state.bound[arm] = self._upper_end(state, history(tally, arm)[:n, 0].copy(), seed)
+            x = history(tally, arm)[:n, 0]
+            state.bound[arm] = self._upper_end(state, x.copy(), seed)
             state.stale.remove(arm)
+            state.constant.discard(arm)
+            if state.bound[arm] == math.inf and not self.assume and x.min() == x.max():
+                state.constant.add(arm)
         tally.scores[:] = state.bound
+        for arm in state.constant:
+            if tally.pulls[arm] >= PATIENCE * math.sqrt(tally.t / tally.pulls.size):
+                tally.scores[arm] = tally.means[arm]
         count_pending(tally, tally.means)
         return tally.scores
 

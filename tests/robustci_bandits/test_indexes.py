@@ -229,6 +229,12 @@ def test_ucb_of_a_method():
     follow(rb.UCB("t"), NORMAL, 300, literal, every=5)
 
 
+@pytest.mark.parametrize(("constant", "pulls"), [(0, 85), (2, 890)])
+def test_ucb_with_no_assumption_judges_a_constant_arm_by_its_mean(constant, pulls):
+    ds = rb.simulate(rb.Arms([[constant], stats.norm(1, 0.1)]), rb.UCB(), 900, 1, rng=0)
+    assert ds.pulls.sel(arm=0).item() == pytest.approx(pulls, abs=9)
+
+
 def test_ucb_takes_a_users_function_and_calls_it_rarely():
     levels = []
 
