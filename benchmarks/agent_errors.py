@@ -1,6 +1,6 @@
-"""How often `summary` errs on live agents, how soon it names a winner, and how long it takes.
+"""How often `summary` errs on live agents, and how soon it names a winner.
 
-    python -m benchmarks.agent_errors [trends] [tails] [added] [power] [speed] [--runs N]
+    python -m benchmarks.agent_errors [trends] [tails] [added] [power] [--runs N]
 
 Each run drives a real agent, and looks at its summary as the rewards come. A verdict is false if
 it ever names an arm while another is at least as good. "Apart" is the rule that compares each arm's
@@ -8,7 +8,6 @@ own interval with the others', at the same looks.
 """
 
 import argparse
-import time
 from collections import deque
 
 import numpy as np
@@ -192,23 +191,8 @@ def power(runs: int) -> None:
         show(trend, lifts, traffic, tolerance, f"{np.median(ends):,.0f}", named, wrong)
 
 
-def speed(repeats: int) -> None:
-    """The least processor time, in seconds, for a summary of a million rewards."""
-    assumptions = [None, rci.Bounded(0, 1), rci.SubGaussian(0.5), rci.FiniteMoment(2, 0.25)]
-    show("Arms", *(assume or "none" for assume in assumptions))
-    for n_arms in (3, 1000):
-        agent, rng = rb.UCB1(1).start(n_arms), np.random.default_rng(0)
-        agent.update_many(rng.integers(n_arms, size=10**6), rng.random(10**6))
-        seconds = np.empty((repeats, len(assumptions)))
-        for repeat, k in np.ndindex(seconds.shape):
-            start = time.process_time()
-            agent.summary(assumptions[k])
-            seconds[repeat, k] = time.process_time() - start
-        show(f"{n_arms:,}", *(f"{least:.2f}" for least in seconds.min(axis=0)))
-
-
 def main() -> None:
-    runs = {trends: 20, tails: 10, added: 300, power: 30, speed: 3}
+    runs = {trends: 20, tails: 10, added: 300, power: 30}
     parts = {part.__name__: part for part in runs}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -1,6 +1,6 @@
 """Bandits with context, beside mabwiser and Vowpal Wabbit, on real labelled tables.
 
-python -m benchmarks.context [fitting] [held-out] [speed] [memory]
+python -m benchmarks.context [fitting] [held-out] [memory]
 """
 
 import itertools
@@ -13,7 +13,7 @@ from scipy import stats
 
 import robustci_bandits as rb
 from benchmarks import labelled_tables
-from benchmarks.harness import Row, measure, show
+from benchmarks.harness import show
 
 HORIZON, RUNS, WABBIT_RUNS = 10_000, 20, 3
 MEMORY = """
@@ -65,19 +65,24 @@ def mabwiser(X, y):
     return play
 
 
-def wabbit(X, y):
-    """Its rows are turned to text beforehand, and that is not timed."""
+def wabbit(X, y, as_text=True):
+    """Its rows are turned to text beforehand, untimed. If not `as_text`, they are dicts."""
     from vowpalwabbit import Workspace
 
+    def line(features):
+        return "| " + " ".join(f"{name}:{value:g}" for name, value in features.items() if value)
+
     agent, labels = Workspace(f"--cb_explore {y.max() + 1}", quiet=True), y.tolist()
-    lines = ["| " + " ".join(f"x{j}:{v:g}" for j, v in enumerate(x) if v) for x in X.tolist()]
+    contexts = [{f"x{j}": value for j, value in enumerate(x)} for x in X.tolist()]
+    lines = list(map(line, contexts))
     draws = itertools.cycle(np.random.default_rng(0).random(HORIZON).tolist())
 
     def play(row):
-        chances, rest, arm = agent.predict(lines[row]), next(draws), 0
+        text = lines[row] if as_text else line(contexts[row])
+        chances, rest, arm = agent.predict(text), next(draws), 0
         while (rest := rest - chances[arm]) > 0 and arm + 1 < len(chances):
             arm += 1
-        agent.learn(f"{arm + 1}:{-(arm == labels[row])}:{chances[arm]} {lines[row]}")
+        agent.learn(f"{arm + 1}:{-(arm == labels[row])}:{chances[arm]} {text}")
         return arm == labels[row]
 
     return play
@@ -115,28 +120,6 @@ def mistakes(tables):
     return table
 
 
-def speed():
-    """One selection and its update."""
-    rows = {}
-    for name in ("diamonds", "jobs", "ames", "digits"):
-        X, y = labelled_tables.fitting()[name]
-        order = np.random.default_rng(0).permutation(len(X))[:1500]
-        X, y = standardised(X)[order], y[order]
-
-        def rounds(play):
-            turns = itertools.cycle(range(len(order)))  # noqa: B023
-            return lambda: [play(row) for row in itertools.islice(turns, 100)]
-
-        found = rows[f"{name} ({X.shape[1]} features, {y.max() + 1} arms)"] = {}
-        for policy in (rb.LinUCB(), rb.AutoLinear()):
-            label, own = type(policy).__name__, rounds(ours(policy, X, y))
-            for peer in (mabwiser, wabbit):
-                timing = measure(Row(name, own, "", rounds(peer(X, y)), lambda *_: True), 0.5)
-                found[f"{label} µs"] = min(timing.ours * 1e4, found.get(f"{label} µs", np.inf))
-                found[f"{label}, times {peer.__name__}"] = timing.ratio
-    return pd.DataFrame(rows).T
-
-
 def memory():
     """Peak megabytes of a whole process, on Linux, with 100 arms and 100 features."""
     rows = {}
@@ -150,7 +133,6 @@ def memory():
 PARTS = {
     "fitting": lambda: mistakes(labelled_tables.fitting()),
     "held-out": lambda: mistakes(labelled_tables.held_out()),
-    "speed": speed,
     "memory": memory,
 }
 

@@ -1,6 +1,6 @@
 """Judging a policy from logs made of real labelled tables, beside a percentile bootstrap.
 
-    python -m benchmarks.offline [fitting] [held-out] [rewards] [adaptive] [looks] [speed]
+    python -m benchmarks.offline [fitting] [held-out] [rewards] [adaptive] [looks]
 
 A third of each table fits the policies. Logs are drawn from the other rows, on which the target's
 value is known exactly. An arm pays when it is the row's label.
@@ -9,7 +9,6 @@ value is known exactly. An arm pays when it is the row's label.
 import collections
 import itertools
 import sys
-import timeit
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +18,7 @@ from scipy import optimize, special, stats
 import robustci as rci
 import robustci_bandits as rb
 from benchmarks import labelled_tables
-from benchmarks.harness import seconds, show
+from benchmarks.harness import show
 
 LARGEST_WEIGHTS = 10, 100, 1_000, 10_000
 SIZES = 1_000, 10_000
@@ -226,34 +225,12 @@ def adaptive(runs=200, horizon=3_000):
     )
 
 
-def speed(n=1_000_000):
-    rng = np.random.default_rng(3)
-    arms, chances = rng.integers(10, size=n), rng.dirichlet(np.ones(10), n)
-    names = np.array([f"arm {k}" for k in range(10)])
-    log = pd.DataFrame({"arm": names[arms], "probability": 0.1, "reward": rng.random(n)})
-    mapping, frame = dict(zip(names, chances[0], strict=True)), pd.DataFrame(chances, columns=names)
-    per_row = chances[np.arange(n), arms]
-    jobs = {
-        "a mapping": lambda: rb.evaluate(log, mapping),
-        "a probability for each row": lambda: rb.evaluate(log, per_row),
-        "a frame of ten arms": lambda: rb.evaluate(log, frame),
-        "with large weights unseen": lambda: rb.evaluate(log, per_row / 2),
-        "against the log": lambda: rb.evaluate(log, per_row, against="logged"),
-        "doubly robust": lambda: rb.evaluate(log, frame, predictions=frame),
-        "Bounded": lambda: rb.evaluate(log, per_row, assume=UNIT),
-    }
-    print(f"\n{n:,} rows, with arms named by text")
-    for name, job in jobs.items():
-        print(f"  {name}: {seconds(min(timeit.repeat(job, number=1, repeat=7)))}")
-
-
 PARTS = {
     "fitting": lambda: report("The fitting half", one_look(labelled_tables.fitting(), 60)),
     "held-out": lambda: report("The held-out half", one_look(labelled_tables.held_out())),
     "rewards": lambda: other_rewards(labelled_tables.held_out()),
     "adaptive": adaptive,
     "looks": looks,
-    "speed": speed,
 }
 
 if __name__ == "__main__":

@@ -149,7 +149,7 @@ class BaseAgent:
             arm = run.choose_now(offers)
         else:
             arm, probability = run.draw_now(offers, self._proposals[logged])
-        name = names[arm] if names else arm
+        name = names[arm] if names else int(arm)
         if not logged:
             return name
         decisions, column = self._state.decisions, 0 if names else arm
