@@ -104,7 +104,7 @@ def bootstrap(values, rng):
     """The percentile interval, which is a point if all the values are equal."""
     if np.ptp(values) == 0:
         return values[0], values[0]
-    return tuple(rci.mean_ci(values, method=rci.methods.Percentile(n_resamples=399), rng=rng))
+    return tuple(rci.mean_ci(values, method="percentile", rng=rng))
 
 
 def score(ends, truth):
@@ -114,8 +114,8 @@ def score(ends, truth):
 
 
 def one_look(tables, repeats=200):
-    """Every method on the same logs. The other estimators and `against` take a quarter of them."""
-    rng, records = np.random.default_rng(1), []
+    """Every method on the same logs. Those after the first three take a quarter of them."""
+    rng, records = np.random.default_rng(11), []
     for (about, problem), n in itertools.product(problems(tables), SIZES):
         ends = collections.defaultdict(list)
         for i in range(repeats):
@@ -123,12 +123,12 @@ def one_look(tables, repeats=200):
             target = problem.target[rows, log["arm"]]
             ends["bootstrap"].append(bootstrap(target / log["probability"] * log["reward"], rng))
             ends["default"].append(rb.evaluate(log, target))
+            model = problem.predictions[rows]
+            ends["dr"].append(rb.evaluate(log, problem.target[rows], predictions=model))
             if i % 4:
                 continue
             ends["Bounded"].append(rb.evaluate(log, target, assume=UNIT))
             ends["ips"].append(rb.evaluate(log, target, estimator="ips"))
-            model = problem.predictions[rows]
-            ends["dr"].append(rb.evaluate(log, problem.target[rows], predictions=model))
             ends["against"].append(rb.evaluate(log, target, against="logged"))
             ends["against, Bounded"].append(rb.evaluate(log, target, against="logged", assume=UNIT))
         value, logged = problem.value(problem.target), problem.value(problem.logger)
@@ -158,7 +158,7 @@ def report(title, results):
 
 def other_rewards(tables, repeats=100):
     """A right arm pays one time in twenty, or a lognormal amount."""
-    rng, records = np.random.default_rng(4), []
+    rng, records = np.random.default_rng(14), []
     payouts = {"rare": stats.bernoulli(0.05), "lognormal": stats.lognorm(1.5)}
     for (_, problem), n, name in itertools.product(problems(tables), SIZES, payouts):
         ends = collections.defaultdict(list)
@@ -180,7 +180,7 @@ def other_rewards(tables, repeats=100):
 
 def looks(repeats=100):
     """How often any of 12 looks at a growing log misses."""
-    rng, records = np.random.default_rng(2), []
+    rng, records = np.random.default_rng(12), []
     sizes = np.geomspace(100, 10_000, 12).astype(int)
     for _, problem in itertools.islice(problems(labelled_tables.held_out()), 0, None, 5):
         truth, missed = problem.value(problem.target), collections.Counter()

@@ -16,7 +16,6 @@ import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
-import robustci as rci
 import robustci_bandits as rb
 from benchmarks.harness import Row
 
@@ -180,7 +179,7 @@ def intervals_by_ville(n):
 
     arrays = history(n)[1]
     own = (arrays["rewards"][arrays["arms"] == arm] for arm in range(5))
-    return [ville.GaussianMixtureCS(sigma=0.5, alpha=0.008).fit(x).interval() for x in own]
+    return [ville.BettingCS(alpha=0.008, grid=1000).fit(x).interval() for x in own]
 
 
 def records() -> Iterator[Row]:
@@ -213,9 +212,10 @@ def records() -> Iterator[Row]:
             pd.DataFrame.equals,
             1,
         )
+    for n in 2_000, 50_000:
         yield Row(
             f"summary, 5 arms, {n:,} rewards",
-            lambda n=n: history(n)[0].summary(rci.SubGaussian(0.5)),
+            lambda n=n: history(n)[0].summary(),
             "ville, intervals alone",
             functools.partial(intervals_by_ville, n),
             overlap,

@@ -11,6 +11,7 @@ arithmetic one, so that is at most 1. By Maclaurin's inequality the same holds f
 of a shuffled batch. A stake that learnt from earlier rows of its batch would have no such bound.
 """
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -62,6 +63,7 @@ class Bets:
         """Where the average capital falls to ``1/α``: `high` at most, and -inf if below `low`."""
         from scipy.optimize import brentq
 
+        @functools.cache  # brentq asks again at the two ends.
         def surplus(point: float) -> float:
             return np.logaddexp.reduce(log_capitals(point) + self.log_weights) + math.log(alpha)
 

@@ -39,9 +39,8 @@ def terms_of(target: Weights, log: Outcomes, estimator: str, rows: Any) -> Terms
         return Terms(w * r, (0.0, 0.0), heavy_weight(w))
     if not (total := w.sum()):
         return Terms(np.full(r.size, np.nan), (np.nan, np.nan), 0.0)
-    w = w / (total / w.size)
-    mean = np.einsum("i,i", w, r) / w.size
-    return Terms((r - mean) * w + mean, (mean, mean), heavy_weight(w))
+    mean, scale = np.einsum("i,i", w, r) / total, w.size / total
+    return Terms((r - mean) * w * scale + mean, (mean, mean), heavy_weight(w) * scale)
 
 
 def typical_extremes(rewards: Floats) -> tuple[float, float]:

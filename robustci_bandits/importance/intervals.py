@@ -16,7 +16,7 @@ from robustci_bandits.importance.estimators import (
     typical_extremes,
 )
 from robustci_bandits.importance.weights import Outcomes, Weights, clipped_share, doubt
-from robustci_bandits.importance.worst_case import Gains, gains
+from robustci_bandits.importance.worst_case import gains
 
 _REMEDY = "Pass assume=Bounded(low, high)."
 
@@ -65,10 +65,6 @@ class Evaluation:
         high = -self.lower_end(-1, alpha) if upper else most
         return float(min(max(low, least), most)), float(max(min(high, most), least))
 
-    def gains(self, sign: int, limits: tuple[float, float]) -> Gains | None:
-        worst, best = sorted(sign * limit for limit in limits)
-        return gains(self.targets, self.log.distances, sign * self.log.rewards, worst, best)
-
 
 class Guaranteed(Evaluation):
     """By betting on the worst case. The estimator plays no part."""
@@ -80,7 +76,7 @@ class Guaranteed(Evaluation):
 
     def lower_end(self, sign: int, alpha: float) -> float:
         if sign not in self.bets:
-            if (found := self.gains(sign, self.limits)) is None:
+            if (found := gains(self.targets, self.log, sign, self.limits)) is None:
                 return -math.inf
             self.bets[sign] = Bets(found.values, self.sequential), found.origin, found.unit
         bets, origin, unit = self.bets[sign]
@@ -147,7 +143,7 @@ class Asymptotic(Evaluation):
         """Weights that are too heavy make the two bounds cross, so this is the lower of them."""
         ends = []
         for side in (sign, -sign):
-            found, end = self.gains(side, self.range), -math.inf
+            found, end = gains(self.targets, self.log, side, self.range), -math.inf
             if found is not None:
                 end = found.origin + found.unit * max(_lower_bound(1, found.values, 0, alpha), 0.0)
             ends.append(end)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustci.runtime.compiling import Floats
-from robustci_bandits.importance.weights import Weights
+from robustci_bandits.importance.weights import Outcomes, Weights
 
 
 class Gains(NamedTuple):
@@ -24,23 +24,34 @@ class Gains(NamedTuple):
 
 
 def gains(
-    targets: list[Weights], distances: Floats | None, rewards: Floats, worst: float, best: float
+    targets: list[Weights], log: Outcomes, sign: int, limits: tuple[float, float]
 ) -> Gains | None:
-    """For the value of one target or the difference of two, if the limits allow a lower bound.
+    """For the value of one target or the difference of two, if the `limits` allow a lower bound.
 
-    With rewards scaled to [0, 1], the mean of ``w₁ r + w₂ (1 - r)`` is the difference plus 1.
-    Both terms hold ``min(w₁, w₂)``, which is pure noise: where the `distances` of the policies
-    are known, its mean stands in for it. An awaited reward counts as the worst for each term.
+    The rewards are taken times `sign`. Scaled to [0, 1], they make the mean of
+    ``w₁ r + w₂ (1 - r)`` the difference plus 1. Both terms hold ``min(w₁, w₂)``, which is pure
+    noise: where the distances of the policies are known, its mean stands in for it. An awaited
+    reward counts as the worst for each term.
     """
+    worst, best = sorted(sign * limit for limit in limits)
     if worst == -math.inf or (len(targets) == 2 and best == math.inf):
         return None
-    above = np.fmax(rewards - worst, 0)
+    above = _excess(log.rewards, sign, worst)
     if len(targets) == 1 and targets[0].logged and best < math.inf:
         # A policy that learns has a mean that drifts, and the bound for that is best near 1.
         return Gains(above / (best - worst) + 0.5, worst - (best - worst) / 2, best - worst)
     if len(targets) == 1:
-        return Gains(targets[0].values * above, worst, 1.0)
+        return Gains(np.multiply(above, targets[0].values, out=above), worst, 1.0)
     span, (first, second) = best - worst, (target.values for target in targets)
     shared = np.minimum(first, second)
-    values = ((first - shared) * above + (second - shared) * np.fmax(best - rewards, 0)) / span
-    return Gains(values + (shared if distances is None else 1 - distances), -span, span)
+    values = (
+        (first - shared) * above + (second - shared) * _excess(log.rewards, -sign, -best)
+    ) / span
+    return Gains(values + (shared if log.distances is None else 1 - log.distances), -span, span)
+
+
+def _excess(rewards: Floats, sign: int, limit: float) -> Floats:
+    """``sign × rewards - limit``, and 0 for an awaited reward."""
+    excess = rewards - limit if sign > 0 else -limit - rewards
+    excess[np.isnan(excess)] = 0
+    return excess

@@ -80,13 +80,17 @@ class BaseAgent:
         rows, roster = saved.decisions.rows, saved.roster
         frame = pd.DataFrame(
             {
-                "arm": as_index(roster.names).take(rows["arm"]) if roster.names else rows["arm"],
-                "probability": rows["probability"],
+                "arm": as_index(roster.names).take(rows["arm"])
+                if roster.names
+                else rows["arm"].copy(),
+                "probability": rows["probability"].copy(),
                 "reward": saved.rewards_at(rows["answer"]),
             },
-            pd.RangeIndex(len(rows), name="id"),
+            copy=False,
         )
-        return with_features(frame, saved.decisions.features, roster.columns).rename_axis("id")
+        frame = with_features(frame, saved.decisions.features, roster.columns)
+        frame.index.name = "id"
+        return frame
 
     def save(self, path: PathLike) -> None:
         """Write the agent to a file, whole or not at all, for `load_agent` to go on from.

@@ -25,6 +25,7 @@ LOGGED = np.dtype([("arm", "<i4"), ("probability", "<f8"), ("made", "<i8"), ("an
 
 _Events = Annotated[NDArray[Any], numba.types.Array(numba.from_dtype(EVENT), 1, "C", True)]
 _Logged = Annotated[NDArray[Any], numba.types.Array(numba.from_dtype(LOGGED), 1, "C")]
+_ReadLogged = Annotated[NDArray[Any], numba.types.Array(numba.from_dtype(LOGGED), 1, "C", True)]
 
 
 class Decision(NamedTuple):
@@ -69,7 +70,9 @@ class Decisions:
         return cls(np.empty(0, LOGGED), np.empty((0, n_features)))
 
     def copy(self) -> "Decisions":
-        return Decisions(self.rows[: self.count].copy(), self.features[: self.count])
+        """It shares the features, which never change, and has no room in which to write more."""
+        rows = self.rows[: self.count].view(np.uint8).copy()  # Field by field is much slower.
+        return Decisions(rows.view(LOGGED), self.features[: self.count])
 
     def reserve(self, more: int) -> None:
         if (needed := self.count + more) > len(self.rows):
@@ -171,6 +174,16 @@ def are_sound(events: _Events, n_arms: int, n_decisions: int) -> bool:
         elif not -1 <= event["id"] < n_decisions:
             return False
     return True
+
+
+@entry
+def are_sound_decisions(decisions: _ReadLogged, n_arms: int, n_rewards: int) -> bool:
+    """The same for the decisions of a file."""
+    sound = True
+    for row in decisions:
+        sound &= 0 <= row["arm"] < n_arms and -1 <= row["answer"] < n_rewards
+        sound &= 0 < row["probability"] <= 1
+    return sound
 
 
 @entry

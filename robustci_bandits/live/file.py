@@ -15,7 +15,7 @@ import numpy as np
 
 from robustci.runtime import checks
 from robustci.runtime.files import PathLike, write_atomically
-from robustci_bandits.live.events import LOGGED, Decisions
+from robustci_bandits.live.events import LOGGED, Decisions, are_sound_decisions
 from robustci_bandits.live.snapshot import Setup, Snapshot, explaining, require_format
 from robustci_bandits.policies.base import BasePolicy
 
@@ -54,8 +54,8 @@ def write(path: PathLike, saved: Snapshot, expected: Version | None) -> Version:
         with write_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
             archive.writestr(zipfile.ZipInfo("agent.json"), json.dumps(header))
             for (member, dtype), array in zip(_MEMBERS.items(), arrays, strict=True):
-                content = np.ascontiguousarray(array, dtype).tobytes()
-                archive.writestr(zipfile.ZipInfo(member), content)
+                content = np.ascontiguousarray(array, dtype).reshape(-1).view(np.uint8)
+                archive.writestr(zipfile.ZipInfo(member), content.data)
     return _version(archive)
 
 
@@ -85,9 +85,7 @@ def _parse(archive: zipfile.ZipFile, policy: BasePolicy | None) -> Snapshot:
     )
     if arms.size != rewards.size or np.any((arms < 0) | (arms >= max(n_arms, 1))):
         raise ValueError("its log does not match its arms")
-    answers, chances = decided["answer"], decided["probability"]
-    sound = (decided["arm"] >= 0) & (decided["arm"] < (n_arms or 2**31 - 1)) & (answers < arms.size)
-    if not np.all(sound & (answers >= -1) & (chances > 0) & (chances <= 1)):
+    if not are_sound_decisions(decided, n_arms or 2**31, arms.size):
         raise ValueError("its decisions do not match its log")
     pending = _counts(header["pending"], "pending").reshape(n_arms)
     backlog = _counts([n for row in header["backlog"] for n in row], "backlog").reshape(n_arms, 2)
@@ -95,7 +93,7 @@ def _parse(archive: zipfile.ZipFile, policy: BasePolicy | None) -> Snapshot:
         raise ValueError("its backlog does not match its pending selections")
     clock = _counts([header["selections"], header["next_turn"]], "selections").tolist()
     log = arms, rewards, features.reshape(arms.size, d), checks.flag("booleans", header["booleans"])
-    decisions = Decisions(decided.copy(), contexts.reshape(decided.size, d))
+    decisions = Decisions(decided, contexts.reshape(decided.size, d))
     return Snapshot(*setup, *clock, pending, backlog, *log, decisions)  # type: ignore[call-arg]
 
 

@@ -30,7 +30,7 @@ def fixed_arms_table(
     saved: Snapshot, assume: Assume, confidence_level: float, tolerance: float, awaited: str
 ) -> "pd.DataFrame":
     roster, rows = saved.roster, saved.decisions.rows
-    rows = rows[rows["answer"] >= 0] if is_omitted(awaited) else rows
+    rows = rows.compress(rows["answer"] >= 0) if is_omitted(awaited) else rows
     error = 1 - checks.probability("confidence_level", confidence_level)
     tolerance = checks.positive("tolerance", tolerance, zero=True)
     shares = error_shares(len(roster.names), roster.joined.count(0))

@@ -68,13 +68,14 @@ class Snapshot(NamedTuple):
 
         A reward with no decision stands where it arrived. The `awaited` have the position -1.
         """
-        rows = self.decisions.rows[awaited | (self.decisions.rows["answer"] >= 0)]
+        rows = self.decisions.rows
+        rows = rows if awaited else rows.compress(rows["answer"] >= 0)
+        answers, arms = rows["answer"].copy(), rows["arm"].astype(np.int64)
         alone = np.ones(self.rewards.size + 1, bool)
-        alone[rows["answer"]] = False
+        alone[answers] = False
         others = np.flatnonzero(alone[:-1])
-        order = np.argsort(np.append(rows["made"], others), kind="stable")
-        arms = np.append(rows["arm"], self.arms[others]).astype(np.int64)
-        return np.append(rows["answer"], others)[order], arms[order]
+        places = np.searchsorted(rows["made"], others, "right")
+        return np.insert(answers, places, others), np.insert(arms, places, self.arms[others])
 
 
 def require_format(found: Any, newest: int) -> int:

@@ -126,5 +126,4 @@ class AgentState:
         if run.has_arms:
             clock[SETTLED] = run.count
             run.tally.pending[:], run.ledger.backlog[:] = saved.pending, saved.backlog
-        self.decisions = Decisions(saved.decisions.rows.copy(), saved.decisions.features.copy())
-        self.booleans = saved.booleans
+        self.decisions, self.booleans = saved.decisions.copy(), saved.booleans

@@ -9,7 +9,7 @@ import numpy as np
 
 from robustci.assumptions import Bounded, Facts
 from robustci.data.groups import encode
-from robustci.data.tables import Table, is_lazy, listed
+from robustci.data.tables import Table, is_lazy, listed, require_column
 from robustci.runtime import checks
 from robustci.runtime.arrays import as_array, as_floats, require_same_index, snap_to_limits
 from robustci.runtime.compiling import Floats, Ints, Matrix
@@ -36,13 +36,17 @@ class Log:
             column = pd.Series(
                 [None if arm is np.ma.masked else arm for arm in column], dtype=object
             )
-        if getattr(column, "dtype", None) is np.dtype(object):  # Such as enums, which do not sort.
-            codes, arms = pd.factorize(as_array(column))
+        if isinstance(column, pd.Series) or getattr(column, "dtype", None) is np.dtype(object):
+            # Unlike encode, this does not sort them, which enums would not allow.
+            codes, arms = pd.factorize(
+                column if isinstance(column, pd.Series) else as_array(column)
+            )
         else:
             codes, arms, _ = encode(column)
-        if codes.min() < 0 or pd.isna(arms).any():
+        if codes.min() < 0 or arms[-1] != arms[-1]:  # encode gives them a last label of NaN.
+            missing = (codes < 0) | np.append(pd.isna(arms), True)[codes]
             message = f"{self.arm}[{{row}}] is missing. Every row needs the arm that was played."
-            require_all(~np.append(pd.isna(arms), True)[codes], message)
+            require_all(~missing, message)
         return arms.tolist(), codes
 
     @property
@@ -112,7 +116,7 @@ def read_log(log: Any, arm: Hashable, probability: Hashable, reward: Hashable, f
             f"The log's rewards have shape {rewards.shape}, and its probabilities {chances.shape}. "
             "Pass one row or more, with one number in each column."
         )
-    table.column(arm, "arm")
+    require_column(table.names, arm, "arm")
     require_within(
         chances,
         1 / LARGEST,

@@ -21,6 +21,7 @@ from robustci_bandits.offline.logs import (
     require_all,
     require_within,
 )
+from robustci_bandits.policies.base import count_beyond
 
 #: Single precision sums to 1 this nearly.
 _ROUNDING = 1e-5
@@ -93,8 +94,9 @@ def read_predictions(given: Any, log: Log, targets: list[Target]) -> ByArm:
     needed = list(log.arms)
     for target in targets:
         if target.policy is not None:
-            played = np.flatnonzero(np.einsum("ij->j", target.policy.values))
-            needed += [target.policy.arms[j] for j in played]
+            arms, chances = target.policy
+            others = np.flatnonzero(positions(arms, predictions.arms) < 0)
+            needed += [arms[j] for j in others if chances[:, j].any()]
         elif not target.logged:
             raise ValueError(
                 f"{target.name} has only the probability of each logged arm, and the doubly robust "
@@ -105,7 +107,7 @@ def read_predictions(given: Any, log: Log, targets: list[Target]) -> ByArm:
             f"predictions has nothing for the arm {needed[lacking.argmax()]!r}, only for "
             f"{listed(predictions.arms)}. Give it a column for every arm."
         )
-    if not -LARGEST <= predictions.values.min() <= predictions.values.max() <= LARGEST:
+    if count_beyond(predictions.values.ravel("K"), LARGEST):
         require_all(
             (abs(predictions.values) <= LARGEST).all(1),
             "Row {row} of predictions has a missing or infinite value. Predict a reward for every "
