@@ -1,6 +1,6 @@
 """How often `summary` errs on live agents, and how soon it names a winner.
 
-    python -m benchmarks.agent_errors [trends] [tails] [added] [power] [--runs N]
+    python -m benchmarks.agent_errors [trends] [tails] [added] [power] [starved] [--runs N]
 
 Each run drives a real agent, and looks at its summary as the rewards come. A verdict is false if
 it ever names an arm while another is at least as good. "Apart" is the rule that compares each arm's
@@ -191,8 +191,29 @@ def power(runs: int) -> None:
         show(trend, lifts, traffic, tolerance, f"{np.median(ends):,.0f}", named, wrong)
 
 
+def starved(runs: int) -> None:
+    """`AutoPolicy` in batches with no floor, beside a test that is told the winner's mean."""
+    show("Trend", "Median rewards of the least played arm", "Named by summary", "By that test")
+    for trend in "fall", "none":
+        law, found = sales(trend, (0, 0, 0.02)), []
+        for seed in range(runs):
+            agent, rng = rb.AutoPolicy().start(3, rng=seed), np.random.default_rng(seed)
+            leads = [[], []]
+            for t in np.arange(400_000).reshape(-1, BATCH):
+                arms = np.array(agent.select(BATCH))
+                agent.update_many(arms, rewards := law(rng, t)[np.arange(BATCH), arms])
+                for arm, lead in enumerate(leads):
+                    lead.extend((TRENDS[trend](t) + 0.02 - rewards)[arms == arm])
+            # The error is that of one of the summary's comparisons.
+            options = {"confidence_level": 1 - 0.05 * 0.8**2 / 3, "alternative": "greater"}
+            told = all(rci.running_ci(lead, **options).low[-1] > 0 for lead in leads)
+            found.append((min(map(len, leads)), agent.summary().best[2], told))
+        least, *named = np.transpose(found)
+        show(trend, f"{np.median(least):,.0f}", *(f"{sum(n)} of {runs}" for n in named))
+
+
 def main() -> None:
-    runs = {trends: 20, tails: 10, added: 300, power: 30}
+    runs = {trends: 20, tails: 10, added: 300, power: 30, starved: 12}
     parts = {part.__name__: part for part in runs}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -117,7 +117,7 @@ class Asymptotic(Evaluation):
         if self.doubt and self.reason and self.range != self.limits:
             self.reason += " Rewards are taken to lie in the range seen."
         elif self.doubt and self.reason and math.isinf(self.range[1] - self.range[0]):
-            self.reason += f" {_REMEDY}" * (_REMEDY not in self.reason)
+            self.reason = f"{self.reason.removesuffix(_REMEDY).rstrip()} {_REMEDY}"
         self.distance = 1.0 if self.log.distances is None else self.log.distances.max()
         self.shares = [
             0.0 if t.logged else min(clipped_share(t.values, self.log.probabilities), self.distance)

@@ -38,7 +38,7 @@ class Agent(NamedAgent):
         An index policy counts the selections that await a reward, and so spreads a batch.
         """
         if size is None and available is None and self._store is None and not self.floor:
-            with self._lock:  # The general way would take half as long again.
+            with self._lock:
                 return self._state.roster.names[self._run.choose_now(NO_FEATURES)]
         with self._turn():
             return self._choose(NO_FEATURES, size, self._state.roster.mask(available), None, False)
@@ -55,6 +55,12 @@ class Agent(NamedAgent):
 
         A second reward for one decision raises `AlreadyRewarded`, so a retry cannot count twice.
         """
+        state = self._state
+        plain = type(arm) in (int, str) and type(reward) in (float, bool) and id is None
+        if plain and self._store is None and state.range.low <= reward <= state.range.high:
+            with self._lock:  # With that of `select`, this saves a quarter of a round's time.
+                position = state.roster.find(arm, "arm")
+                return state.add_reward(position, reward, type(reward) is bool, None, -1)
         self._update(arm, reward, id)
 
     def update_many(self, arms: Any = None, rewards: Any = None, *, ids: Any = None) -> None:

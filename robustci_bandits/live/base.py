@@ -24,7 +24,8 @@ from robustci_bandits.live.events import (
     Events,
     named,
 )
-from robustci_bandits.live.inputs import many_decisions, read_features
+from robustci_bandits.live.features import read_features
+from robustci_bandits.live.inputs import many_decisions
 from robustci_bandits.live.roster import Roster, as_index
 from robustci_bandits.live.snapshot import Setup, Snapshot
 from robustci_bandits.live.state import AgentState

@@ -125,15 +125,16 @@ class ContextAgent(NamedAgent):
     def _select(self, context: Any, size: int | None, available: Available, logged: bool) -> Any:
         with self._turn():
             rows, roster = self._features(context, "context", 1, 2)
-            if rows.ndim == 2 and size is not None:
+            matrix = rows.ndim == 2
+            if matrix and size is not None:
                 raise ValueError(
                     f"size is {size!r:.60}, but a matrix of contexts gives one arm for each row. "
                     "Leave size out, or pass one context."
                 )
-            size, mask = 1 if rows.ndim == 2 else size, self._state.roster.mask(available)
-            return self._choose(_offers(rows), size, mask, roster, logged)
+            mask = self._state.roster.mask(available)
+            return self._choose(_offers(rows), 1 if matrix else size, mask, roster, logged)
 
 
 def _offers(rows: Reals) -> Reals:
     """Each context as the single column that all arms share."""
-    return (rows[None, :, None] if rows.ndim == 1 else rows[:, :, None]).copy()
+    return rows.copy().reshape(-1, rows.shape[-1], 1)

@@ -163,7 +163,7 @@ def count_kinds(events: _Events) -> tuple[int, int, int, int]:
 
 @entry
 def are_sound(events: _Events, n_arms: int, n_decisions: int) -> bool:
-    """Whether `book` may be given events that come from outside this process."""
+    """Whether `enter_events` may be given events that come from outside this process."""
     for event in events:
         if event["kind"] > BOOLEAN or not 0 <= event["arm"] < n_arms:
             return False
@@ -187,7 +187,7 @@ def are_sound_decisions(decisions: _ReadLogged, n_arms: int, n_rewards: int) -> 
 
 
 @entry
-def book(
+def enter_events(
     events: _Events,
     decisions: _Logged,
     n_decisions: int,

@@ -91,10 +91,19 @@ def _parse(archive: zipfile.ZipFile, policy: BasePolicy | None) -> Snapshot:
     backlog = _counts([n for row in header["backlog"] for n in row], "backlog").reshape(n_arms, 2)
     if np.any(backlog[:, 0] > pending):
         raise ValueError("its backlog does not match its pending selections")
-    clock = _counts([header["selections"], header["next_turn"]], "selections").tolist()
-    log = arms, rewards, features.reshape(arms.size, d), checks.flag("booleans", header["booleans"])
-    decisions = Decisions(decided, contexts.reshape(decided.size, d))
-    return Snapshot(*setup, *clock, pending, backlog, *log, decisions)  # type: ignore[call-arg]
+    selections, next_turn = _counts([header["selections"], header["next_turn"]], "selections")
+    return Snapshot(
+        *setup,
+        selections=int(selections),
+        next_turn=int(next_turn),
+        pending=pending,
+        backlog=backlog,
+        arms=arms,
+        rewards=rewards,
+        features=features.reshape(arms.size, d),
+        booleans=checks.flag("booleans", header["booleans"]),
+        decisions=Decisions(decided, contexts.reshape(decided.size, d)),
+    )
 
 
 def _from_format_1(header: dict[str, Any], log: bytes) -> dict[str, Any]:

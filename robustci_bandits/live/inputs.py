@@ -1,4 +1,4 @@
-"""Checking the rewards, decisions and features that an agent is given."""
+"""Checking the rewards and decisions that an agent is given."""
 
 import decimal
 from numbers import Real
@@ -8,14 +8,10 @@ import numpy as np
 
 from robustci.runtime import checks
 from robustci.runtime.arrays import as_floats, require_same_index, snap_to_limits
-from robustci_bandits.environments.features import by_name
-from robustci_bandits.live.encoding import can_be_stored
 from robustci_bandits.live.events import Decision
-from robustci_bandits.live.roster import Roster, as_list
-from robustci_bandits.policies.base import LARGEST, BasePolicy, checked_array, count_beyond
+from robustci_bandits.live.roster import as_list
+from robustci_bandits.policies.base import LARGEST, BasePolicy
 from robustci_bandits.policies.tally import Reals
-
-_FLOAT = np.dtype(float)
 
 
 class RewardRange:
@@ -71,39 +67,3 @@ def many_decisions(first: Any, ids: Any, rewards: Any, label: str) -> list[Any] 
     if first is not None:
         raise TypeError(f"Both {label} and ids are given. Call update_many(ids=..., rewards=...).")
     return as_list(ids, "ids")
-
-
-def read_features(
-    x: Any, label: str, roster: Roster, largest: float, ranks: tuple[int, ...]
-) -> tuple[Reals, Roster | None]:
-    """Features in the agent's order, and its new roster if these are the first that have names."""
-    changed, d = None, roster.n_features
-    if type(x) is not np.ndarray and (named := by_name(x, label)) is not None:
-        if roster.columns is None and len(named) == d:
-            if not all(map(can_be_stored, named)):
-                raise TypeError(
-                    f"{label} has the columns {list(named)!r:.200}. Name them with text."
-                )
-            roster = changed = roster.copy()
-            roster.columns = list(named)
-        if missing := [name for name in roster.columns or () if name not in named]:
-            raise ValueError(
-                f"{label} has no column {missing[0]!r}. This agent's features are "
-                f"{roster.columns!r:.200}. Pass them all, in any order."
-            )
-        x = _stacked({name: named[name] for name in roster.columns or named}, label, largest)
-    ready = type(x) is np.ndarray and x.dtype is _FLOAT and not count_beyond(x.ravel("K"), largest)
-    values = x if ready else checked_array(x, label, largest)
-    if values.ndim not in ranks or values.shape[-1] != d:
-        shapes = " or ".join(f"({d},)" if rank == 1 else f"(rows, {d})" for rank in ranks)
-        raise ValueError(f"{label} has shape {values.shape}. Pass the shape {shapes}.")
-    return values, changed
-
-
-def _stacked(columns: dict[Any, Any], label: str, largest: float) -> Reals:
-    try:
-        return checked_array(list(columns.values()), label, largest).T
-    except ValueError:
-        for name, column in columns.items():  # Slower, but the error then names the column.
-            checked_array(column, f"{label}[{name!r}]", largest)
-        raise

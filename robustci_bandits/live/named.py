@@ -81,7 +81,7 @@ class NamedAgent(BaseAgent):
         return summary.arms_table(self._snapshot(), assume, confidence_level, tolerance, awaited)
 
     def __repr__(self) -> str:
-        features = f"{self._state.roster.n_features:,} features, " * self.policy.linear
+        features = f"{self._state.roster.n_features:,} features, " if self.policy.linear else ""
         counts = f"{len(self.arms):,} arms, {features}{self._run.count:,} rewards"
         return f"<{type(self).__name__}: {self.policy!r}, {counts}>"
 

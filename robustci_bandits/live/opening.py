@@ -38,7 +38,7 @@ def _start(
     return type(agent)(stored, shared)
 
 
-def _difference(stored: Setup, given: Setup) -> str:
+def _difference(stored: Setup, given: Setup) -> str | None:
     """A worker may start with the arms that the agent began with, or with any that it has had."""
     theirs, ours = stored.roster, given.roster
     needed = set(theirs.names[: theirs.first]) & set(theirs.offered)
@@ -49,7 +49,9 @@ def _difference(stored: Setup, given: Setup) -> str:
         return f"its arms in the order {order!r:.200}, which the policy's parameters follow"
     if theirs.n_features != ours.n_features:
         return f"{theirs.n_features:,} features, not {ours.n_features:,}"
-    return f"a floor of {stored.floor:g}, not {given.floor:g}" * (stored.floor != given.floor)
+    if stored.floor != given.floor:
+        return f"a floor of {stored.floor:g}, not {given.floor:g}"
+    return None
 
 
 def _kind(setup: Setup) -> type[BaseAgent]:

@@ -41,6 +41,7 @@ class LiveRun:
         self.tally = self._new_tally(n_arms or 1, pool)
         self._draw: Any = None
         self._rewards: Any
+        self._features: Reals
         self._choice, self._work = np.empty(1, np.int64), np.empty((2, 0))
         self._drawn, self._chance = np.empty((1, 1), np.int64), np.empty((1, 1))
         #: Any other policy may raise, so it must learn a reward before that is accepted.
@@ -58,7 +59,7 @@ class LiveRun:
             self._reserve(1)
         self._arms[n], self._rewards[n] = arm, reward
         if features is not None:
-            self.log.features[n, :, 0] = features
+            self._features[n] = features
         self.count = n + 1
         if not self.is_built_in or n - self._learnt >= _UNLEARNT:
             self._learn_or_forget(n)
@@ -69,7 +70,7 @@ class LiveRun:
         n, stop = self.count, self.count + rewards.size
         self._reserve(rewards.size)
         self.log.arms[n:stop], self.log.rewards[n:stop] = arms, rewards
-        self.log.features[n:stop, :, 0] = features
+        self._features[n:stop] = features
         self.count = stop
         if not self.is_built_in or stop - self._learnt > _UNLEARNT:
             self._learn_or_forget(n)
@@ -210,6 +211,7 @@ class LiveRun:
         self.tally = self.tally._replace(pool=longer(pool, pool_rows(room), pool_rows(n)))
         self.log, self._room = Log(*(longer(array, room, n) for array in self.log)), room
         self._arms, self._rewards = self.log.arms.data, self.log.rewards.data  # Quicker to set.
+        self._features = self.log.features[:, :, 0]
 
     def _learn(self, tally: Tally) -> None:
         for part in _paced(int(self.ledger.clock[LEARNT]), self.count):

@@ -40,6 +40,8 @@ class Setup(NamedTuple):
 
 
 class Snapshot(NamedTuple):
+    """An agent at one moment: its setup, its pending selections, its rewards and its decisions."""
+
     policy: BasePolicy
     seed: int
     floor: float

@@ -10,7 +10,7 @@ from robustci_bandits.live.events import (
     Decisions,
     Events,
     are_sound,
-    book,
+    enter_events,
     count_kinds,
 )
 from robustci_bandits.live.inputs import RewardRange
@@ -49,18 +49,18 @@ class AgentState:
         if decided and events.features.size:
             features = events.of_kinds(DECISION, DECISION, decided).features
             decisions.features[decisions.count : decisions.count + decided] = features
-        before, booked = run.count, clock[SELECTED] + clock[SETTLED]
+        before, entered = run.count, clock[SELECTED] + clock[SETTLED]
         try:
             if numbers or booleans:
                 rewards = events.of_kinds(REWARD, BOOLEAN, numbers + booleans)
                 run.extend(rewards.rows["arm"], rewards.rows["value"], rewards.features)
             if commit is not None:
                 commit()
-            book(
+            enter_events(
                 events.rows, decisions.rows, decisions.count, before, run.tally.pending, *run.ledger
             )
-        finally:  # An interrupt may come on either side of `book`, so only the clock can tell.
-            if clock[SELECTED] + clock[SETTLED] == booked:
+        finally:  # An interrupt may come on either side of `enter_events`, so only the clock can tell.
+            if clock[SELECTED] + clock[SETTLED] == entered:
                 run.forget(before)  # If they were committed, the next turn reads them.
             else:
                 decisions.count += decided

@@ -32,10 +32,10 @@ class Log:
         import pandas as pd
 
         column = self.table.column(self.arm, "arm")
+        if not isinstance(column, pd.Series) and hasattr(column, "to_list") and len(column) < 5000:
+            column = column.to_list()  # Several times as fast as polars' own calls.
         if isinstance(column, list | tuple):
-            column = pd.Series(
-                [None if arm is np.ma.masked else arm for arm in column], dtype=object
-            )
+            column = np.fromiter((None if x is np.ma.masked else x for x in column), object)
         if isinstance(column, pd.Series) or getattr(column, "dtype", None) is np.dtype(object):
             # Unlike encode, this does not sort them, which enums would not allow.
             codes, arms = pd.factorize(

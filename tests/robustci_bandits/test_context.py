@@ -228,6 +228,9 @@ def test_features_are_matched_by_name():
     agent, expected = trained(contexts=FRAME), trained().scores(X[99])
     assert agent.scores(FRAME.iloc[99, ::-1]) == agent.scores(FRAME.iloc[99].to_dict()) == expected
     assert agent.select(FRAME.iloc[:, ::-1]) == trained().select(X)
+    for context in FRAME.assign(age=np.nan), FRAME.iloc[0].to_dict() | {"age": np.inf}:
+        with pytest.raises(ValueError, match=r"context\['age'\]"):
+            agent.select(context)
     with pytest.raises(ValueError, match="no column 'age'"):
         agent.select(FRAME.rename(columns={"age": "years"}))
 

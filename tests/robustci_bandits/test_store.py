@@ -310,17 +310,17 @@ def test_a_write_that_the_database_refuses_changes_nothing(sqlite):
 
 @pytest.mark.parametrize("way", ["stored", "batch", "single"])
 @pytest.mark.parametrize("after", [True, False])
-def test_an_interrupt_around_the_booking_counts_nothing_twice(sqlite, way, after, monkeypatch):
+def test_an_interrupt_around_the_last_step_counts_nothing_twice(sqlite, way, after, monkeypatch):
     agent = POLICY.start(2, rng=0, store=sqlite if way == "stored" else None)
     twin, step = (
         POLICY.start(2, rng=0),
-        (agent._run, "append") if way == "single" else (state, "book"),
+        (agent._run, "append") if way == "single" else (state, "enter_events"),
     )
-    book, decision = getattr(*step), agent.decide()
+    real, decision = getattr(*step), agent.decide()
 
     def interrupted(*arguments):  # Python raises it as compiled code is entered, or left.
         if after:
-            book(*arguments)
+            real(*arguments)
         raise KeyboardInterrupt
 
     monkeypatch.setattr(*step, interrupted)
