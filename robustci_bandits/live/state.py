@@ -10,8 +10,8 @@ from robustci_bandits.live.events import (
     Decisions,
     Events,
     are_sound,
-    enter_events,
     count_kinds,
+    enter_events,
 )
 from robustci_bandits.live.inputs import RewardRange
 from robustci_bandits.live.roster import Roster
@@ -59,7 +59,7 @@ class AgentState:
             enter_events(
                 events.rows, decisions.rows, decisions.count, before, run.tally.pending, *run.ledger
             )
-        finally:  # An interrupt may come on either side of `enter_events`, so only the clock can tell.
+        finally:  # An interrupt may come before that call or after it. Only the clock can tell.
             if clock[SELECTED] + clock[SETTLED] == entered:
                 run.forget(before)  # If they were committed, the next turn reads them.
             else:
