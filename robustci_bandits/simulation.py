@@ -21,7 +21,8 @@ from robustci_bandits.engine.job import Job, Protocol
 from robustci_bandits.engine.results import Results
 from robustci_bandits.environments.base import Environment, LawEnvironment
 from robustci_bandits.environments.families import OTHER
-from robustci_bandits.policies.base import MAX_ARMS, BasePolicy
+from robustci_bandits.policies.base import BasePolicy
+from robustci_bandits.policies.limits import MAX_ARMS
 
 if TYPE_CHECKING:
     import xarray as xr

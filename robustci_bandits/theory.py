@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from robustci.runtime import checks
 from robustci.runtime.arrays import as_floats, position
 from robustci_bandits.environments.papers import require_rising
-from robustci_bandits.policies.base import checked_array
+from robustci_bandits.policies.limits import checked_array
 from robustci_bandits.policies.tally import Reals
 
 __all__ = [

@@ -29,7 +29,8 @@ from robustci_bandits.environments.base import Environment, LawEnvironment
 from robustci_bandits.environments.blocks import Blocks
 from robustci_bandits.policies._each_arm import running
 from robustci_bandits.policies._stacks import arrays_of, map_arrays
-from robustci_bandits.policies.base import LARGEST, BasePolicy, is_built_in
+from robustci_bandits.policies.base import BasePolicy, is_built_in
+from robustci_bandits.policies.limits import LARGEST
 from robustci_bandits.policies.tally import Counts
 from robustci_bandits.policies.upper_bound import plays_by_index
 

@@ -27,7 +27,7 @@ from robustci_bandits.engine.play import (
 from robustci_bandits.engine.rewards import RewardSource, drawn, refill
 from robustci_bandits.engine.step import begin, count, new_tally
 from robustci_bandits.engine.tables import ArmTables
-from robustci_bandits.policies.base import LARGEST
+from robustci_bandits.policies.limits import LARGEST
 from robustci_bandits.policies.tally import Counts, Reals, Tally, best, inlined, unsigned
 
 #: With more arms or fewer runs, it is quicker to skip rounds for a safe leader.

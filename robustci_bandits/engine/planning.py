@@ -16,7 +16,8 @@ from robustci_bandits.engine.tables import require_range
 from robustci_bandits.environments.base import Environment, LawEnvironment
 from robustci_bandits.environments.context import ContextArms
 from robustci_bandits.environments.linear import LinearArms
-from robustci_bandits.policies.base import BasePolicy, check_policy, checked_array
+from robustci_bandits.policies.base import BasePolicy, check_policy
+from robustci_bandits.policies.limits import checked_array
 from robustci_bandits.policies.tally import Counts
 
 _MAX_TASKS = 1_000_000

@@ -11,7 +11,7 @@ from robustci_bandits.engine.pending import LEARNT, SELECTED, Ledger, settle
 from robustci_bandits.engine.rewards import RewardSource, drawn, refill
 from robustci_bandits.engine.step import Log, at, begin, decide, learn
 from robustci_bandits.engine.tables import ArmTables
-from robustci_bandits.policies.base import LARGEST
+from robustci_bandits.policies.limits import LARGEST
 from robustci_bandits.policies.tally import Counts, Reals, Tally, inlined, unsigned
 
 #: Why `play` returned.

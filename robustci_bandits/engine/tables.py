@@ -8,7 +8,8 @@ import numpy as np
 from robustci.runtime.arrays import as_array, snap_to_limits
 from robustci_bandits.environments.base import Environment, LawEnvironment, Rounds
 from robustci_bandits.environments.laws import rows_of
-from robustci_bandits.policies.base import LARGEST, BasePolicy, checked_array
+from robustci_bandits.policies.base import BasePolicy
+from robustci_bandits.policies.limits import LARGEST, checked_array
 from robustci_bandits.policies.tally import Counts, Mask, Reals
 
 

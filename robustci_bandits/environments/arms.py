@@ -13,7 +13,7 @@ from robustci.runtime.arrays import as_floats, finite_sample
 from robustci.runtime.populations import Population, as_population, is_distribution
 from robustci_bandits.environments.base import Environment, LawEnvironment, common_runs
 from robustci_bandits.environments.laws import Laws
-from robustci_bandits.policies.base import MAX_ARMS
+from robustci_bandits.policies.limits import MAX_ARMS
 
 
 class Arms(LawEnvironment):

@@ -8,7 +8,7 @@ from robustci.runtime import checks
 from robustci.runtime.populations import as_population
 from robustci_bandits.environments.base import LawEnvironment, Rounds, common_runs
 from robustci_bandits.environments.laws import Laws, rows_of
-from robustci_bandits.policies.base import MAX_ARMS, MAX_FEATURES, checked_array
+from robustci_bandits.policies.limits import MAX_ARMS, MAX_FEATURES, checked_array
 from robustci_bandits.policies.tally import Reals
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from robustci_bandits.environments.features import by_name
 from robustci_bandits.live.encoding import can_be_stored
 from robustci_bandits.live.roster import Roster
-from robustci_bandits.policies.base import checked_array, count_beyond
+from robustci_bandits.policies.limits import checked_array, count_beyond
 from robustci_bandits.policies.tally import Reals
 
 _FLOAT = np.dtype(float)

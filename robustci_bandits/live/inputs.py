@@ -10,7 +10,8 @@ from robustci.runtime import checks
 from robustci.runtime.arrays import as_floats, require_same_index, snap_to_limits
 from robustci_bandits.live.events import Decision
 from robustci_bandits.live.roster import as_list
-from robustci_bandits.policies.base import LARGEST, BasePolicy
+from robustci_bandits.policies.base import BasePolicy
+from robustci_bandits.policies.limits import LARGEST
 from robustci_bandits.policies.tally import Reals
 
 

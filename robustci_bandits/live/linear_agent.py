@@ -11,7 +11,7 @@ from robustci_bandits.engine.decisions import check_floor
 from robustci_bandits.live.base import BaseAgent
 from robustci_bandits.live.coefficients import coefficients_table
 from robustci_bandits.live.roster import Roster, as_list, as_mask
-from robustci_bandits.policies.base import MAX_ARMS
+from robustci_bandits.policies.limits import MAX_ARMS
 from robustci_bandits.policies.tally import Mask, Reals
 
 if TYPE_CHECKING:

@@ -14,7 +14,8 @@ from robustci_bandits.live.context_agent import ContextAgent
 from robustci_bandits.live.linear_agent import LinearAgent
 from robustci_bandits.live.roster import Roster
 from robustci_bandits.live.snapshot import Setup
-from robustci_bandits.policies.base import MAX_FEATURES, BasePolicy, check_policy, new_agent
+from robustci_bandits.policies.base import BasePolicy, check_policy, new_agent
+from robustci_bandits.policies.limits import MAX_FEATURES
 
 
 @new_agent.register(BasePolicy)

@@ -9,7 +9,7 @@ import numpy as np
 
 from robustci.runtime import checks
 from robustci_bandits.live.encoding import can_be_stored, decode_name, encode_name
-from robustci_bandits.policies.base import MAX_ARMS, MAX_FEATURES
+from robustci_bandits.policies.limits import MAX_ARMS, MAX_FEATURES
 from robustci_bandits.policies.tally import Mask
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from robustci_bandits.live.inputs import RewardRange
 from robustci_bandits.live.roster import Roster
 from robustci_bandits.live.run import LiveRun
 from robustci_bandits.live.snapshot import Setup, Snapshot
-from robustci_bandits.policies.base import checked_array
+from robustci_bandits.policies.limits import checked_array
 from robustci_bandits.policies.tally import Reals
 
 

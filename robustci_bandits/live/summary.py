@@ -16,7 +16,7 @@ from robustci_bandits.live.awaited import explain, extremes, is_omitted
 from robustci_bandits.live.roster import as_index
 from robustci_bandits.live.snapshot import Snapshot
 from robustci_bandits.live.verdict import LEAST_REWARDS, RESERVE, Pairs, best_arm, error_shares
-from robustci_bandits.policies.base import LARGEST
+from robustci_bandits.policies.limits import LARGEST
 
 if TYPE_CHECKING:
     import pandas as pd

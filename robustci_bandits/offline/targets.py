@@ -21,7 +21,7 @@ from robustci_bandits.offline.logs import (
     require_all,
     require_within,
 )
-from robustci_bandits.policies.base import count_beyond
+from robustci_bandits.policies.limits import count_beyond
 
 #: Single precision sums to 1 this nearly.
 _ROUNDING = 1e-5

@@ -5,7 +5,8 @@ from typing import Any
 
 from robustci.assumptions import Assume, as_tuple, deduce
 from robustci.runtime.tasks import require_memory
-from robustci_bandits.policies.base import LARGEST, BasePolicy
+from robustci_bandits.policies.base import BasePolicy
+from robustci_bandits.policies.limits import LARGEST
 
 
 def short_repr(policy: Any) -> str:

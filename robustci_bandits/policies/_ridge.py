@@ -7,7 +7,8 @@ import numpy as np
 
 from robustci.runtime.compiling import kernel, kernel_with
 from robustci_bandits.policies._parameters import require_state
-from robustci_bandits.policies.base import LARGEST, BasePolicy, LinearPolicy
+from robustci_bandits.policies.base import BasePolicy, LinearPolicy
+from robustci_bandits.policies.limits import LARGEST
 from robustci_bandits.policies.tally import Reals, Tally, inlined
 
 LOG_DET, _LEVERAGE, _RESIDUAL, _ARM, _SCALE, _SEEN = range(6)

@@ -7,14 +7,10 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
-
 from robustci.runtime import checks
-from robustci.runtime.arrays import as_floats, position
-from robustci.runtime.compiling import Floats, entry
 from robustci.runtime.random import Seed
+from robustci_bandits.policies.limits import LARGEST
 from robustci_bandits.policies.tally import (
-    Reals,
     Tally,
     best,
     compiled,
@@ -22,10 +18,6 @@ from robustci_bandits.policies.tally import (
     is_compiled,
 )
 
-#: The largest size of a reward or a feature. Sums of their squares must not overflow.
-LARGEST = 1e150
-MAX_ARMS = 1_000_000
-MAX_FEATURES = 4_096
 #: Each compiled method that a class did not write, and the method that it follows from.
 derived: dict[Any, Any] = {}
 
@@ -243,23 +235,3 @@ def check_policy(policy: Any, name: str = "policy") -> BasePolicy:
             "your own subclass of Policy."
         )
     return policy
-
-
-def checked_array(x: Any, name: str, largest: float = LARGEST) -> Reals:
-    """`x` in float64, if no value is missing or larger in size than `largest`."""
-    values = as_floats(x, name)[0]
-    if count_beyond(values.ravel("K"), largest):
-        index = int(np.argmin(abs(values) <= largest))
-        raise ValueError(
-            f"{position(name, index, values.shape)} is {values.flat[index]}. Pass finite numbers, "
-            f"rescaled if need be to a size of at most {largest:g}."
-        )
-    return values
-
-
-@entry
-def count_beyond(values: Floats, largest: float) -> int:
-    count = 0
-    for i in range(values.size):
-        count += not abs(values[i]) <= largest
-    return count

@@ -14,8 +14,9 @@ from robustci.runtime.compiling import kernel
 from robustci.runtime.random import uniform
 from robustci_bandits.policies._forgetting import check_half_life, discount_for, forget
 from robustci_bandits.policies._parameters import short_repr
-from robustci_bandits.policies.base import LARGEST, Policy
+from robustci_bandits.policies.base import Policy
 from robustci_bandits.policies.draws import beta
+from robustci_bandits.policies.limits import LARGEST
 from robustci_bandits.policies.tally import Reals, Tally, compiled
 
 

@@ -10,8 +10,9 @@ from robustci.bounds.moments import welford_sums
 from robustci.runtime import checks
 from robustci.runtime.compiling import kernel_with
 from robustci.runtime.random import below, bits
-from robustci_bandits.policies.base import LARGEST, Policy
+from robustci_bandits.policies.base import Policy
 from robustci_bandits.policies.draws import binomial, gamma, normal
+from robustci_bandits.policies.limits import LARGEST
 from robustci_bandits.policies.tally import Counts, Reals, Tally, compiled, history, inlined
 
 #: The longest history that is always resampled value by value.
