@@ -2,7 +2,7 @@
 
 python -m benchmarks.store [pace] [growth] [kills]
 
-PostgreSQL is measured too if it is installed. It syncs each commit to the disk.
+PostgreSQL is measured too if it is installed. Both databases sync each commit to the disk.
 """
 
 import os
@@ -49,13 +49,11 @@ def syncs_a_second(folder):
 
 def pace(stores, folder):
     rows = {}
-    for name, url in {"no store": None, **stores()}.items():
-        for policy in (POLICY, rb.BetaThompson()):
-            agent = policy.start(5, rng=0, floor=0.02, store=url, name=repr(policy))
-            sizes = {"one at a time": (None, 200), "batches of 1,000": (1000, 5)}
-            rows[name, type(policy).__name__] = {
-                k: rounds_a_second(agent, *v) for k, v in sizes.items()
-            }
+    unsynced = {"SQLite, synchronous=normal": stores()["SQLite"] + "?synchronous=normal"}
+    for name, url in {"no store": None, **stores(), **unsynced}.items():
+        agent = POLICY.start(5, rng=0, floor=0.02, store=url)
+        sizes = {"one at a time": (None, 200), "batches of 1,000": (1000, 5)}
+        rows[name] = {label: rounds_a_second(agent, *size) for label, size in sizes.items()}
     show("decisions with their rewards, a second", pd.DataFrame(rows).T, 0)
     print(f"The disk takes {syncs_a_second(folder):,.0f} syncs a second, and a round needs two.")
 

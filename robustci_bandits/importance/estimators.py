@@ -23,24 +23,26 @@ class Terms(NamedTuple):
     values: Floats
     #: The baseline beside a low reward, and beside a high one. A model may be wrong either way.
     baselines: tuple[float, float]
-    heavy_weight: float
+    #: The rows' weights are `weights` times `scale`.
+    weights: Floats
+    scale: float = 1.0
 
 
 def terms_of(target: Weights, log: Outcomes, estimator: str, rows: Any) -> Terms:
     """The terms of those `rows`."""
     w, r = target.values[rows], log.rewards[rows]
     if target.logged:
-        return Terms(r, (r.mean(), r.mean()), 1.0)
+        return Terms(r, (r.mean(), r.mean()), w)
     if target.expected is not None and log.predicted is not None:
         expected = target.expected[rows] if target.expected.size > 1 else target.expected
         values = (r - log.predicted[rows]) * w + expected
-        return Terms(values, typical_extremes(expected)[::-1], heavy_weight(w))
+        return Terms(values, typical_extremes(expected)[::-1], w)
     if estimator == "ips":
-        return Terms(w * r, (0.0, 0.0), heavy_weight(w))
+        return Terms(w * r, (0.0, 0.0), w)
     if not (total := w.sum()):
-        return Terms(np.full(r.size, np.nan), (np.nan, np.nan), 0.0)
+        return Terms(np.full(r.size, np.nan), (np.nan, np.nan), w)
     mean, scale = np.einsum("i,i", w, r) / total, w.size / total
-    return Terms((r - mean) * w * scale + mean, (mean, mean), heavy_weight(w) * scale)
+    return Terms((r - mean) * w * scale + mean, (mean, mean), w, scale)
 
 
 def typical_extremes(rewards: Floats) -> tuple[float, float]:
@@ -66,11 +68,10 @@ def imagined_shifts(
     variance. So each end is computed as if another had come, with a reward that tells against it.
     Of two policies, at most the share `distance` of a weight belongs to one alone.
     """
-    shifts = [
-        sign * distance * max(part.heavy_weight, 1) * (reward - baseline)
-        for sign, part in zip((1, -1), terms, strict=False)
-        for reward, baseline in zip(extremes, part.baselines, strict=True)
-    ]
+    shifts: list[float] = []
+    for sign, part in zip((1, -1), terms, strict=False):
+        weight = distance * max(heavy_weight(part.weights) * part.scale, 1)
+        shifts += list(sign * weight * np.subtract(extremes, part.baselines))
     return min(*shifts, 0.0), max(*shifts, 0.0)
 
 

@@ -1,5 +1,6 @@
 """From the weights and the rewards to the two ends, at any level."""
 
+import functools
 import math
 
 import numpy as np
@@ -119,10 +120,15 @@ class Asymptotic(Evaluation):
         elif self.doubt and self.reason and math.isinf(self.range[1] - self.range[0]):
             self.reason = f"{self.reason.removesuffix(_REMEDY).rstrip()} {_REMEDY}"
         self.distance = 1.0 if self.log.distances is None else self.log.distances.max()
-        self.shares = [
-            0.0 if t.logged else min(clipped_share(t.values, self.log.probabilities), self.distance)
-            for t in self.targets
-        ]
+
+    @functools.cached_property
+    def shifts(self) -> list[tuple[float, float]]:
+        """For the low end and the high: the imagined row's shift, and the clipped share's."""
+        chances = self.log.probabilities
+        shares = [0.0 if t.logged else clipped_share(t.values, chances) for t in self.targets]
+        shares = [min(share, self.distance) for share in shares]
+        imagined = imagined_shifts(self.terms, self.extremes, self.distance)
+        return list(zip(imagined, clipping_shifts(self.terms, shares, self.extremes), strict=True))
 
     def lower_end(self, sign: int, alpha: float) -> float:
         if math.isinf(self.extremes[0]) or math.isnan(self.estimate):
@@ -132,9 +138,9 @@ class Asymptotic(Evaluation):
             alpha = max(look_errors(alpha, np.array([float(self.seen.size)]), 0.0)[0], 1e-12)
         if self.distance < 1e-12:  # The two policies are the same.
             return min(sign * self.estimate, 0.0)
-        shift = imagined_shifts(self.terms, self.extremes, self.distance)[sign < 0]
-        end = _lower_bound(sign, self.values, self.estimate + shift, alpha)
-        allowance = abs(clipping_shifts(self.terms, self.shares, self.extremes)[sign < 0])
+        imagined, clipped = self.shifts[sign < 0]
+        end = _lower_bound(sign, self.values, self.estimate + imagined, alpha)
+        allowance = abs(clipped)
         if self.doubt and end > -math.inf:
             allowance = max(allowance, self.doubt * (end - self._worst_case(sign, alpha)))
         return end - allowance

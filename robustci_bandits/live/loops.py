@@ -26,15 +26,15 @@ def make_serve(select: Any, update: Any, by_arm: bool) -> Callable[..., int]:
     ) -> int:
         """Learn from the log up to entry `stop`. Then fill `out` with choices, and return the last.
 
-        There is one offer, or one for each choice. At a choice that is not allowed, return -1 and
-        leave that choice in ``out[0]``.
+        There is one offer, or one for each choice. With none, the rewards are not yet matched with
+        their selections. At a choice that is not allowed, return -1 and leave it in ``out[0]``.
         """
         clock, arm = ledger.clock, 0
         for t in range(clock[LEARNT], stop):
             now = at(tally, t, tally.key, 0, log.features[t], False)
             learn(update, state, now, log, t, by_arm)
             clock[LEARNT] = t + 1
-        if out.size:
+        if len(offers):
             settle_log(tally.pending, clock, ledger.backlog, log.arms, stop)
         for i in range(out.size):
             now = _offered(tally, log, stop, offers[min(i, len(offers) - 1)])
@@ -64,12 +64,11 @@ def make_draw(select: Any, update: Any, by_arm: bool) -> Callable[..., tuple[int
     ) -> tuple[int, bool]:
         """For each offer, fill a row of `arms` with draws, and of `chances` with their chances.
 
-        If `arms` has no columns, `chances` gets those of every arm. The log must have been learnt
-        up to entry `stop`. This returns the policy's last choice, and whether all were allowed.
+        If `arms` has no columns, `chances` gets those of every arm. `serve` must have reached entry
+        `stop`. This returns the policy's last choice, and whether all were allowed.
         """
         clock, size = ledger.clock, arms.shape[1]
         for row in range(len(offers)):
-            settle_log(tally.pending, clock, ledger.backlog, log.arms, stop)
             now = _offered(tally, log, stop, offers[row])
             arm, allowed = propose(select, state, now, how, clock[SELECTED], max(size, 1), work)
             if not allowed:

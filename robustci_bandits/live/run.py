@@ -19,7 +19,7 @@ from robustci_bandits.policies.tally import TIES, Counts, Mask, Reals, Tally
 
 #: The one offer of a multi-armed policy.
 NO_FEATURES = np.empty((1, 0, 0))
-_NO_CHOICES = np.empty(0, np.int64)
+_NO_OFFERS, _NO_CHOICES = np.empty((0, 0, 0)), np.empty(0, np.int64)
 #: The most rewards that wait in the log for the next selection to learn from them.
 _UNLEARNT = 16
 
@@ -108,9 +108,8 @@ class LiveRun:
         """The same for an arm that is drawn from probabilities, with its own."""
         if self.stale or not self.has_arms:
             self._prepare(offers)
-        if self._learnt < self.count:
-            self._learnt = n = self.count
-            self._serve(self.state, self.tally, self.log, self.ledger, n, offers, _NO_CHOICES)
+        self._learnt = n = self.count
+        self._serve(self.state, self.tally, self.log, self.ledger, n, offers, _NO_CHOICES)
         self._fill(self.tally, self.ledger, offers, how, self._drawn, self._chance)
         return self._drawn.item(), self._chance.item()
 
@@ -216,7 +215,7 @@ class LiveRun:
     def _learn(self, tally: Tally) -> None:
         for part in _paced(int(self.ledger.clock[LEARNT]), self.count):
             run = self.state, tally, self.log, self.ledger
-            self._serve(*run, part.stop, NO_FEATURES, _NO_CHOICES)
+            self._serve(*run, part.stop, _NO_OFFERS, _NO_CHOICES)
         self._learnt = self.count
 
     def _learn_or_forget(self, before: int) -> None:
@@ -235,7 +234,7 @@ class LiveRun:
         self.policy = running(self._given, self.n_arms, contextual=self.has_arms)
         self.state = self.policy.init(self.n_features or self.n_arms)
         self.ledger.clock[LEARNT] = 0
-        arguments = (self.state, tally, self.log, self.ledger, 0, NO_FEATURES, _NO_CHOICES)
+        arguments = (self.state, tally, self.log, self.ledger, 0, _NO_OFFERS, _NO_CHOICES)
         self._serve, self._draw = loop_for(make_serve, self.policy, arguments), None
         self._learn(tally)
         self.tally, self.stale = tally, False

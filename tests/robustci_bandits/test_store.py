@@ -96,7 +96,7 @@ def test_workers_that_take_turns_are_one_agent(url, monkeypatch):
 
 def test_short_rows_are_merged(sqlite, monkeypatch):
     monkeypatch.setattr(store, "_MERGED_BYTES", 21 * 50)
-    agent = POLICY.start(2, store=sqlite)
+    agent = POLICY.start(2, store=f"{sqlite}?synchronous=normal")
     for _ in range(101):
         agent.update(agent.decide(), 1)
     assert execute(sqlite, sa.select(database.EVENTS.c.stop).order_by("stop")) == [
