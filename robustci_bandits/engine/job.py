@@ -112,7 +112,7 @@ class Job:
             policy.init(slots),
             new_tally(slots, 0, 0),
             new_source(env, runs, len(runs)),
-            fixed_tables(env, runs),
+            lockstep.by_slot(fixed_tables(env, runs), len(runs)),
             self._progress(runs, out, log, np.empty(0, np.int64)),
             lockstep.new_choices(env.n_arms, len(runs)),
         )

@@ -49,6 +49,15 @@ def new_choices(n_arms: int, runs: int) -> Choices:
     return Choices(np.zeros(runs, np.int64), np.zeros(runs), new_tally(n_arms, 0, 0))
 
 
+def by_slot(arms: ArmTables, runs: int) -> ArmTables:
+    """`arms` with a single row of gaps and of offsets, which has a column for each slot."""
+    gaps, offsets = (
+        table.repeat(runs // len(table), axis=0).T.reshape(1, -1).copy()
+        for table in (arms.gaps, arms.offsets)
+    )
+    return arms._replace(gaps=gaps, offsets=offsets)
+
+
 def make_lockstep(policy: Any) -> Callable[..., int]:
     level, index, update = policy.level, policy.index, policy.update
 
@@ -63,7 +72,7 @@ def make_lockstep(policy: Any) -> Callable[..., int]:
     ) -> int:
         """As `play`, for all the runs at once."""
         cursor, marks, runs = progress.cursor, progress.marks, unsigned(choices.top.size)
-        last_gaps, last_offsets = unsigned(len(arms.gaps) - 1), unsigned(len(arms.offsets) - 1)
+        gaps, offsets = arms.gaps[0], arms.offsets[0]
         for t in range(cursor[ROUND], min(cursor[ROUND] + budget, marks[-1])):
             now = level(t)
             _compare(index, state, tally, now, choices)
@@ -78,13 +87,13 @@ def make_lockstep(policy: Any) -> Callable[..., int]:
                 ):
                     cursor[RUN], cursor[LAW], cursor[NEEDED] = run, arm, n
                     return NEEDS_REWARDS
-                reward = arms.offsets[min(run, last_offsets), arm] + drawn(source, slot, n)
+                reward = offsets[slot] + drawn(source, slot, n)
                 if not abs(reward) <= LARGEST:
                     cursor[RUN], cursor[ARM] = run, arm
                     return BAD_REWARD
                 count(tally.pulls, tally.means, tally.sums, slot, reward)
                 update(state, tally, slot, reward)
-                progress.total[run] += arms.gaps[min(run, last_gaps), arm]
+                progress.total[run] += gaps[slot]
             cursor[RUN], cursor[ROUND], mark = 0, t + 1, cursor[MARK]
             if t + 1 == marks[mark]:
                 for run in range(runs):
