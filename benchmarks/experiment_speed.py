@@ -59,10 +59,13 @@ def rows():
 
 
 def row(job, n, engine, ours, peer, tolerance, target=2):
-    """Both sides give the ends of each difference."""
+    """Our side gives a table, and the peer the ends of each difference."""
 
-    def agree(ours, theirs):
-        return all(close(tolerance)(*pair) for pair in zip(ours, theirs, strict=True))
+    def agree(table, theirs):
+        # Beside the peer's intervals, which hold for one look, only sequential estimates agree.
+        names = ["diff"] * 2 if table.attrs.get("sequential") else ["diff_low", "diff_high"]
+        ends = table[names].dropna().to_numpy()
+        return all(close(tolerance)(*pair) for pair in zip(ends, theirs, strict=True))
 
     sides = (lambda side=side: side(table(n, engine)) for side in (ours, peer))
     return Row(f"{job}, n={n:,}", next(sides), "tea-tasting", next(sides), agree, target)
@@ -102,11 +105,8 @@ def in_duckdb(frame):
 
 
 def analyse(data, metrics=METRICS, **options):
-    result = rci.experiment(data, metrics, by="arm", control="control", adjust="none", **options)
-    found = result.table.dropna(subset="diff")
-    # A sequential interval is wider than the peer's, which holds for one look, about one estimate.
-    ends = ["diff", "diff"] if "time" in options else ["diff_low", "diff_high"]
-    return found[ends].to_numpy()
+    options |= {"by": "arm", "control": "control", "adjust": "none"}
+    return rci.experiment(data, metrics, **options).table
 
 
 def by_peer(data, experiment=PEER):
@@ -115,8 +115,7 @@ def by_peer(data, experiment=PEER):
 
 
 def groups(data):
-    table = rci.group_ci(data, "wait", by="arm", control="control")
-    return table[["diff_low", "diff_high"]].to_numpy()[1:]
+    return rci.group_ci(data, "wait", by="arm", control="control")
 
 
 def one_mean(data):
@@ -124,9 +123,8 @@ def one_mean(data):
 
 
 def by_dask(data):
-    n, mean, variance = (
-        data.groupby("arm").wait.agg(["count", "mean", "var"]).compute().sort_index().values.T
-    )
+    summary = data.groupby("arm").wait.agg(["count", "mean", "var"]).compute()
+    n, mean, variance = summary.sort_index().to_numpy().T
     return [mean[1] - mean[0] + np.array([-1.96, 1.96]) * np.sqrt(sum(variance / n))]
 
 

@@ -66,16 +66,20 @@ def _verified_names(path: str, request: Request) -> list[str]:
 
     DuckDB does not look at them, and would sum a damaged page.
     """
-    from pyarrow.parquet import ParquetFile
+    from pyarrow.parquet import ParquetFile, read_metadata
 
     options = {"page_checksum_verification": True, "buffer_size": 1 << 20, "pre_buffer": False}
-    with open(path, "rb") as opened, ParquetFile(opened, **options) as file:
-        names = file.schema_arrow.names
+    with open(path, "rb") as file:
+        coded = range(read_metadata(file).num_columns)  # Labels need not be written out.
+        reader = ParquetFile(file, read_dictionary=coded, **options)
+        names = reader.schema_arrow.names
+        wanted = [names[i] for i in locate(names, request).values()]
         try:
-            for _ in file.iter_batches(columns=[names[i] for i in locate(names, request).values()]):
+            for _ in reader.iter_batches(columns=wanted):
                 pass
         except (pa.ArrowException, OSError) as error:
             raise unreadable(error) from None
+    pa.default_memory_pool().release_unused()
     return list(names)
 
 

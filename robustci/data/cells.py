@@ -37,7 +37,7 @@ class Grid:
                 f"{counts} are past the limit of {_MOST_CELLS:,} cells. Pass fewer labels."
             )
         first, *others = [key for key in keys if len(key.labels) > 1] or keys[:1]
-        self.codes = first.codes
+        self.codes = np.ascontiguousarray(first.codes)
         for key in others:
             self.codes = self.codes * len(key.labels) + key.codes
 

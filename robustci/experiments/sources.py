@@ -147,7 +147,7 @@ class Source:
             for role, name in self.keys.items()
             if name is not None
         }
-        whole = Groups(np.zeros(len(table), np.int64), range(1))
+        whole = Groups(np.broadcast_to(np.int64(0), len(table)), range(1))
         return Grid([found.get(role, whole) for role in self.keys])
 
     def _column(self, table: Table, name: Hashable, cap: float | None = None) -> Floats:

@@ -19,7 +19,7 @@ import pyarrow as pa
 from robustci.runtime import checks
 from robustci.tables import delimited, workbook
 from robustci.tables.grid import Grid, Request, quote, require_at_most, text_column
-from robustci.tables.header import HEAD_ROWS, locate
+from robustci.tables.header import HEAD_ROWS, holds_names, locate
 
 MAX_BYTES, MAX_STREAMED_BYTES = 8 * 10**9, 2 * 10**9
 MAX_TYPED_ROWS, MAX_TYPED_BYTES = 200 * 10**6, 16 * 10**9
@@ -186,7 +186,9 @@ def _json_lines(data: bytes, request: Request) -> Grid:
         except (ValueError, TypeError):
             raise ValueError(f"Line {number + 1} is not one JSON object. Correct it.") from None
 
-    names = list({key: 0 for number in range(len(lines))[:HEAD_ROWS] for key in record(number)})
+    for searched in (range(len(lines))[:HEAD_ROWS], range(len(lines))):  # A key may be rare.
+        if holds_names(names := list({key: 0 for i in searched for key in record(i)}), request):
+            break
     keys = [names[position] for position in locate(names, request).values()]
     rows = (map(record(number).get, keys) for number in range(len(lines)))
     cells = dict(zip(keys, zip(*map(tuple, rows), strict=True), strict=True))

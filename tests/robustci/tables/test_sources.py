@@ -113,6 +113,10 @@ def test_json_lines():
     assert (table.values.tolist(), len(set(table.unit))) == ([1.613, 2], 2)
 
 
+def test_a_key_that_comes_late_in_json_lines():
+    assert read('{"g":"a"}\n' * 1200 + '{"x":7}\n', "x").values.tolist() == [7]
+
+
 def spss(frame, folder, **options):
     pyreadstat.write_sav(frame, folder / "t.sav", **options)
     return (folder / "t.sav").read_bytes()
