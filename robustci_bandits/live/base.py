@@ -23,6 +23,7 @@ from robustci_bandits.live.events import (
     Decision,
     Events,
     named,
+    rewards_at,
 )
 from robustci_bandits.live.features import read_features
 from robustci_bandits.live.inputs import many_decisions
@@ -77,19 +78,16 @@ class BaseAgent:
         """
         import pandas as pd
 
-        saved = self._snapshot()
-        rows, roster = saved.decisions.rows, saved.roster
-        frame = pd.DataFrame(
-            {
-                "arm": as_index(roster.names).take(rows["arm"])
-                if roster.names
-                else rows["arm"].copy(),
-                "probability": rows["probability"].copy(),
-                "reward": saved.rewards_at(rows["answer"]),
-            },
-            copy=False,
-        )
-        frame = with_features(frame, saved.decisions.features, roster.columns)
+        with self._turn(write=False):  # Of what is logged, only a decision's answer ever changes.
+            decisions, roster, run = self._state.decisions, self._state.roster, self._run
+            rows, features = (
+                decisions.rows[: decisions.count],
+                decisions.features[: decisions.count],
+            )
+            rewards = rewards_at(run.log.rewards[: run.count], rows["answer"])
+            arms = as_index(roster.names).take(rows["arm"]) if roster.names else rows["arm"].copy()
+        columns = {"arm": arms, "probability": rows["probability"].copy(), "reward": rewards}
+        frame = with_features(pd.DataFrame(columns, copy=False), features, roster.columns)
         frame.index.name = "id"
         return frame
 

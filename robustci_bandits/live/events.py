@@ -138,6 +138,11 @@ class Decisions:
         return list(map(tuple.__new__, itertools.repeat(Decision), fields))  # Thrice as fast.
 
 
+def rewards_at(rewards: Reals, positions: Counts) -> Reals:
+    """The `rewards` at those positions, with NaN for -1, which is awaited."""
+    return np.append(rewards, np.nan).take(positions)
+
+
 def named(arms: Counts, names: Sequence[Hashable]) -> list[Any]:
     """Arms as the user knows them: by their `names`, or as rows if there are none."""
     return [names[arm] for arm in arms.tolist()] if names else arms.tolist()

@@ -12,6 +12,7 @@ from robustci.runtime import checks
 from robustci_bandits.importance.value import value_interval
 from robustci_bandits.importance.weights import Outcomes, Weights
 from robustci_bandits.live.awaited import extremes, is_omitted
+from robustci_bandits.live.events import rewards_at
 from robustci_bandits.live.snapshot import Snapshot
 from robustci_bandits.live.summary import as_table, rewards_within, stated_for
 from robustci_bandits.live.verdict import LEAST_REWARDS, error_shares
@@ -37,7 +38,7 @@ def fixed_arms_table(
     stated = stated_for(saved, assume)
     facts = deduce(stated)
     bounded = facts.span < math.inf
-    rewards = saved._replace(rewards=rewards_within(saved, stated)).rewards_at(rows["answer"])
+    rewards = rewards_at(rewards_within(saved, stated), rows["answer"])
     played, chances, made = (rows[name].copy() for name in ("arm", "probability", "made"))
     answered = np.bincount(played[~np.isnan(rewards)], minlength=shares.size)
     if not bounded and np.isnan(rewards).any():  # Awaited rewards need limits to count as.

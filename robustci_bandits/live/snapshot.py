@@ -61,10 +61,6 @@ class Snapshot(NamedTuple):
     def setup(self) -> Setup:
         return Setup(self.policy, self.seed, self.floor, self.roster)
 
-    def rewards_at(self, positions: Counts) -> Reals:
-        """The rewards at those positions, with NaN at -1."""
-        return np.append(self.rewards, np.nan).take(positions)
-
     def in_order(self, awaited: bool = False) -> tuple[Counts, Counts]:
         """The rewards' positions in the order of their decisions, and their arms.
 

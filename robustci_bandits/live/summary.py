@@ -13,6 +13,7 @@ from robustci.runtime import checks
 from robustci.runtime.arrays import snap_to_limits
 from robustci.runtime.compiling import Floats, Ints, Matrix
 from robustci_bandits.live.awaited import explain, extremes, is_omitted
+from robustci_bandits.live.events import rewards_at
 from robustci_bandits.live.roster import as_index
 from robustci_bandits.live.snapshot import Snapshot
 from robustci_bandits.live.verdict import LEAST_REWARDS, RESERVE, Pairs, best_arm, error_shares
@@ -50,7 +51,7 @@ def arms_table(
     # This checks `assume`, and names the method, even if no arm has a reward yet.
     probe = rci.running_ci([np.clip(0.0, facts.low, facts.high)], assume=stated)
     order, arms = saved.in_order(awaited=not is_omitted(awaited))
-    rewards = saved.rewards_at(order)
+    rewards = rewards_at(saved.rewards, order)
     parts = np.tile([1.0, _FOR_AWAITED], (len(names), 1))
     parts[saved.roster.joined.count(0) :, 0] -= _FOR_AWAITED / RESERVE
     (means, lows, highs), reasons = _intervals(
