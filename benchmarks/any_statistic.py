@@ -157,11 +157,9 @@ def functions(held_out):
         estimates, draws, without = resampled(key[0], columns, rng)
         usable = np.ptp(draws, 1) > 1e-9 * abs(estimates) + 1e-12
         if usable.mean() > 0.25:
-            columns, estimates, draws = (
-                [c[usable] for c in columns],
-                estimates[usable],
-                draws[usable],
-            )
+            columns = [c[usable] for c in columns]
+            estimates = estimates[usable]
+            draws = draws[usable]
             theirs = batched_bca.bca(estimates, draws, without[usable])
             blocks = batched_bca.values(key[0], columns, batched_bca.jackknife(key[2], rng, 200))
             ends = by_rule(estimates, draws, blocks)

@@ -22,8 +22,8 @@ def rows():
         yield from part()
 
 
-def statsmodels_t(x):
-    return lambda: DescrStatsW(x).tconfint_mean()
+def paired_t(x, y):
+    return DescrStatsW(x - y).tconfint_mean()
 
 
 def similar_pvalues(ours, theirs):
@@ -46,10 +46,8 @@ def two_samples():
         yield Row(
             f"diff_ci, n={n:,}", partial(rci.diff_ci, x, y), "statsmodels Welch", welch, close(0.06)
         )
-        call, peer = (
-            partial(rci.diff_ci, x, y, paired=True),
-            lambda x=x, y=y: statsmodels_t(x - y)(),
-        )
+        call = partial(rci.diff_ci, x, y, paired=True)
+        peer = partial(paired_t, x, y)
         yield Row(f"diff_ci, paired, n={n:,}", call, "statsmodels t", peer, close(0.06))
         yield Row(
             f"diff_ci and its p-value, n={n:,}",
@@ -75,10 +73,8 @@ def two_samples():
         )
         for paired in (False, True):
             job = f"ratio_ci{', paired' * paired}, n={n:,}"
-            call, peer = (
-                partial(rci.ratio_ci, x, y, paired=paired),
-                partial(baselines.fieller, x, y, paired),
-            )
+            call = partial(rci.ratio_ci, x, y, paired=paired)
+            peer = partial(baselines.fieller, x, y, paired)
             yield Row(job, call, "NumPy Fieller", peer, close(0.06))
 
 

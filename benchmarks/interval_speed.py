@@ -158,10 +158,8 @@ def guaranteed():
             )
         x = RNG.standard_t(2.6, n)
         for order in (2, 1.5):
-            call, peer = (
-                ours(x, None, rci.FiniteMoment(order, 5)),
-                partial(baselines.catoni, x, order, 5),
-            )
+            call = ours(x, None, rci.FiniteMoment(order, 5))
+            peer = partial(baselines.catoni, x, order, 5)
             yield Row(f"catoni, order {order}, n={n:,}", call, "NumPy", peer, close(1e-6))
         assume = rci.FiniteMoment(2, 5, central=False)
         for method, peer in (

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 
 from robustci.assumptions import Assumption
-from robustci.runtime.arrays import as_numbers, as_plain_numbers, axes_of
-from robustci.runtime.labels import attach_labels
+from robustci.runtime.arrays import as_numbers, as_plain_numbers
+from robustci.runtime.labels import attach_labels, axes_of
 from robustci.runtime.text import percent, printable
 
 if TYPE_CHECKING:

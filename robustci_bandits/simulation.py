@@ -102,7 +102,9 @@ def simulate(
     True
     """
     if not isinstance(env, Environment):
-        raise TypeError(f"env is a {type(env).__name__}. Pass Arms(...) or another Environment.")
+        raise checks.WrongKind(
+            f"env is a {type(env).__name__}. Pass Arms(...) or another Environment."
+        )
     checks.count("The number of env.names", len(getattr(env, "names", ())), 1, MAX_ARMS)
     progress = progress if progress is None else checks.flag("progress", progress)
     labelled = planning.label_policies(policies)

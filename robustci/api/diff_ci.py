@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from robustci.assumptions import Assume
-from robustci.inference.comparison import as_looks
+from robustci.inference.looks import as_looks
 from robustci.inference.sampling import Sampling
 from robustci.inference.two_samples import compare_inputs
 from robustci.interval import Interval

@@ -17,7 +17,7 @@ from robustci.experiments.result import Experiment
 from robustci.experiments.sources import Source
 from robustci.experiments.split import planned_shares, split_pvalue
 from robustci.experiments.tabulating import ADJUSTMENTS, tabulate
-from robustci.inference.comparison import Looks, as_looks
+from robustci.inference.looks import Looks, as_looks
 from robustci.inference.plan import UnmetNeed, side_errors, works_from_moments
 from robustci.methods import Method
 from robustci.runtime import checks

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from robustci.assumptions import Assume
 from robustci.data.frames import Reasons, as_frame, as_json
 from robustci.data.groups import locate_control
-from robustci.inference.comparison import as_looks
 from robustci.inference.group_table import GroupTable
-from robustci.inference.grouping import read_groups
+from robustci.inference.looks import as_looks
 from robustci.inference.plan import side_errors, works_from_moments
+from robustci.inference.read_groups import read_groups
 from robustci.inference.sampling import Sampling
 from robustci.methods import Method
 from robustci.runtime import checks

@@ -1,6 +1,8 @@
 """Subtracting one sample from another, without first rounding large integers."""
 
+import decimal
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from robustci.assumptions import Assumption, deduce
 from robustci.data.inputs import Input, require_alike
 from robustci.data.samples import Samples
-from robustci.runtime.arrays import rounding_errors
+from robustci.runtime.arrays import as_array, frame_columns, frame_names
 from robustci.runtime.compiling import Floats, entry
 
 
@@ -61,12 +63,49 @@ def remove_common_origin(
 
 
 def _errors(inputs: Sequence[Input]) -> list[np.ndarray] | None:
-    errors = [rounding_errors(x.source, x.values) for x in inputs]
+    errors = [_rounding_errors(x.source, x.values) for x in inputs]
     if errors[0] is None and errors[-1] is None:
         return None
     return [
         np.zeros(x.values.shape) if e is None else e for x, e in zip(inputs, errors, strict=True)
     ]
+
+
+def _rounding_errors(x: Any, values: Floats) -> Floats | None:
+    """What each of the `values` of `x` lost as a float, or None if no integer was too large."""
+    dtype: Any = getattr(x, "dtype", None)
+    fits = getattr(dtype, "kind", "") in ("b", "f") and getattr(dtype, "itemsize", 8) <= 8
+    if fits or not ((values >= 2**53).any() or (values <= -(2**53)).any()):
+        return None
+    if frame_names(x) is not None:
+        errors = [
+            _rounding_errors(column, values[:, j]) for j, column in enumerate(frame_columns(x))
+        ]
+        return np.array([np.zeros(len(values)) if e is None else e for e in errors]).T
+    exact = as_array(x)
+    if exact.dtype == "m8[ns]":
+        exact = exact.view(np.int64)
+    if exact.dtype.kind in "iu":
+        last_bits = exact % 2048  # The rest of 64 bits fits a float.
+        return ((exact - last_bits).astype(np.float64) - values) + last_bits
+    if exact.dtype.kind == "f" and exact.dtype.itemsize > 8:
+        return (exact - values).astype(np.float64)
+    if exact.dtype.kind == "f":  # Integers were converted because floats or nulls stood among them.
+        exact = np.array(x.astype(object) if hasattr(x, "astype") else list(x), object)
+    if exact.size != values.size:
+        raise ValueError("The values are too large to subtract as floats. Pass them as a list.")
+    lost = np.fromiter(map(_lost, exact.flat, values.flat), np.float64).reshape(values.shape)
+    return None if all(isinstance(item, float | None) for item in exact.flat) else lost
+
+
+def _lost(item: Any, value: float) -> float:
+    item = getattr(item, "asm8", item)
+    if isinstance(item, np.timedelta64):
+        item = item.astype(np.int64) if item.dtype == "m8[ns]" else None
+    exact = isinstance(item, int | np.integer | decimal.Decimal) and np.isfinite(value)
+    if not exact:
+        return 0.0
+    return float(Fraction(int(item) if isinstance(item, np.integer) else item) - Fraction(value))
 
 
 @entry

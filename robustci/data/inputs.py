@@ -13,9 +13,9 @@ from robustci.assumptions import Assumption, Bounded, deduce
 from robustci.data.durations import require_no_unit
 from robustci.data.samples import Samples
 from robustci.runtime import checks
-from robustci.runtime.arrays import as_numbers, axes_of, frame_names, position, snap_to_limits
+from robustci.runtime.arrays import as_numbers, frame_names, position, snap_to_limits
 from robustci.runtime.compiling import Floats, Matrix, entry
-from robustci.runtime.labels import labelled_kind
+from robustci.runtime.labels import axes_of, labelled_kind
 
 NAN_POLICIES = ("raise", "omit")
 

@@ -16,9 +16,9 @@ from robustci.data.aggregates import Aggregates
 from robustci.data.inputs import Input
 from robustci.data.moments import Moments
 from robustci.data.samples import Samples
-from robustci.runtime.arrays import as_floats, require_same_index
+from robustci.runtime.arrays import as_floats
 from robustci.runtime.compiling import Matrix, MatrixOut, entry
-from robustci.runtime.labels import attach_labels, labelled_kind
+from robustci.runtime.labels import attach_labels, labelled_kind, require_same_index
 
 _RULES = (
     "n must be a whole number of 0 or more",

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 from robustci.runtime import checks
-from robustci.runtime.arrays import require_same_index
+from robustci.runtime.labels import require_same_index
 
 
 def is_lazy(data: Any) -> bool:

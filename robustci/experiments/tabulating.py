@@ -11,8 +11,8 @@ from robustci.data.frames import Reasons, as_frame
 from robustci.experiments.analysis import Prepared
 from robustci.experiments.arms import Arms
 from robustci.experiments.keys import ARM, DAY, SEGMENT, STRATUM
-from robustci.inference.comparison import Looks
 from robustci.inference.group_table import GroupTable
+from robustci.inference.looks import Looks
 from robustci.inference.plan import Sides, assumptions_for
 from robustci.runtime.compiling import Floats
 from robustci.runtime.random import Seed
@@ -48,10 +48,8 @@ def tabulate(
     in_segments, labelled = units.sum(axis=(DAY, STRATUM)), grid.keys[ARM].labelled()
     compared = (in_segments > 0) & (in_segments[:, [base]] > 0) & labelled
     compared[:, base] = False
-    tests, so_far = (
-        max(len(metrics) * int(compared.sum()), 1),
-        np.cumsum(units.sum(axis=(SEGMENT, ARM, STRATUM))),
-    )
+    tests = max(len(metrics) * int(compared.sum()), 1)
+    so_far = np.cumsum(units.sum(axis=(SEGMENT, ARM, STRATUM)))
     days: list[list[Part]] = [[] for _ in so_far]
     for m, metric in enumerate(metrics.values()):
         known = assumptions_for(None, metric.boolean)

@@ -5,13 +5,14 @@ from typing import Any
 from robustci.assumptions import Assumption
 from robustci.data.differences import differences
 from robustci.designs import PAIRS
-from robustci.inference.by_moments import ByMoments
-from robustci.inference.by_wealth import ByWealth
-from robustci.inference.comparison import Comparison, Looks
+from robustci.inference.comparisons.base import Comparison
+from robustci.inference.comparisons.by_moments import ByMoments
+from robustci.inference.comparisons.by_wealth import ByWealth
+from robustci.inference.comparisons.joined import Joined, JoinedWithGuarantee
+from robustci.inference.comparisons.paired import Paired, PairedByWealth, of_differences
+from robustci.inference.comparisons.paired_by_moments import PairedByMoments
 from robustci.inference.estimate import shared_keys
-from robustci.inference.joined import Joined, JoinedWithGuarantee
-from robustci.inference.paired import Paired, PairedByWealth, of_differences
-from robustci.inference.paired_by_moments import PairedByMoments
+from robustci.inference.looks import Looks
 from robustci.inference.plan import Plan, Sides, UnmetNeed, plan_for
 from robustci.methods.observations import Observations
 from robustci.runtime.random import Seed

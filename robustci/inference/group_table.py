@@ -13,8 +13,9 @@ from robustci.assumptions import Assume, Assumption
 from robustci.bounds.ends import ESTIMATE, HIGH, LOW
 from robustci.data.durations import as_durations
 from robustci.inference.compare import compare
-from robustci.inference.comparison import Comparison, Looks
+from robustci.inference.comparisons.base import Comparison
 from robustci.inference.estimate import Result, estimate
+from robustci.inference.looks import Looks
 from robustci.inference.observe import shares_units
 from robustci.inference.plan import Plan, Sides, comparing_method, plan_for
 from robustci.inference.shared_units import SharedUnits

@@ -21,8 +21,8 @@ from robustci.inference.sampling import (
     for_each_value,
 )
 from robustci.methods.observations import Observations
-from robustci.runtime.arrays import axes_of
 from robustci.runtime.compiling import Floats
+from robustci.runtime.labels import axes_of
 from robustci.statistics import MEAN, Quantile, Statistic
 
 

@@ -11,9 +11,9 @@ from robustci.data.groups import Groups, encode, find_groups
 from robustci.data.inputs import Input
 from robustci.data.tables import Table
 from robustci.runtime import checks
-from robustci.runtime.arrays import as_array, as_floats, axes_of
+from robustci.runtime.arrays import as_array, as_floats
 from robustci.runtime.compiling import Floats, entry, kernel_with
-from robustci.runtime.labels import labelled_kind
+from robustci.runtime.labels import axes_of, labelled_kind
 
 PER_ROW = ("weights", "counts", "strata", "unit")
 _MOST_COUNTED = 2.0**53

@@ -8,8 +8,9 @@ import numpy as np
 
 from robustci.data.samples import Samples
 from robustci.inference.compare import compare, compare_dependent
-from robustci.inference.comparison import Comparison, Looks
+from robustci.inference.comparisons.base import Comparison
 from robustci.inference.estimate import Result
+from robustci.inference.looks import Looks
 from robustci.inference.plan import Plan, Sides
 from robustci.methods.observations import Observations
 from robustci.runtime.compiling import Floats, MatrixOut

@@ -11,8 +11,8 @@ from robustci.data.groups import encode
 from robustci.data.inputs import Input, as_inputs, require_alike
 from robustci.data.summary import Summary, as_input
 from robustci.inference.compare import compare, compare_dependent
-from robustci.inference.comparison import Looks
 from robustci.inference.estimate import shared_keys
+from robustci.inference.looks import Looks
 from robustci.inference.observe import observe
 from robustci.inference.plan import (
     Sides,
@@ -27,8 +27,8 @@ from robustci.inference.sampling import PER_ROW, Sampling
 from robustci.inference.shared_units import SharedUnits
 from robustci.interval import Interval
 from robustci.runtime import checks
-from robustci.runtime.arrays import as_array, require_same_index
-from robustci.runtime.labels import labelled_kind
+from robustci.runtime.arrays import as_array
+from robustci.runtime.labels import labelled_kind, require_same_index
 from robustci.runtime.random import Seed
 from robustci.statistics import MEAN, as_statistic
 

@@ -4,8 +4,7 @@ import datetime
 import decimal
 import functools
 from collections import deque
-from collections.abc import Callable, Hashable
-from fractions import Fraction
+from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -42,7 +41,7 @@ def as_numbers(x: Any, name: str = "x") -> Numbers:
         if kinds and all((k.is_float() or k.is_integer()) and _fits_numpy(k) for k in kinds):
             return Numbers(x.to_numpy().astype(np.float64, copy=False))
         # Column by column, since a frame's own conversion takes dates for numbers.
-        columns = zip(names, _columns(x), strict=True)
+        columns = zip(names, frame_columns(x), strict=True)
         parts = [as_numbers(column, f"{name}[{label!r}]") for label, column in columns]
         if len({part.duration for part in parts}) != 1:
             raise ValueError(
@@ -123,37 +122,9 @@ def frame_names(x: Any) -> list[str] | None:
     return x.columns if offers(type(x), "get_columns") else None
 
 
-def _fits_numpy(polars_type: Any) -> bool:
-    return type(polars_type).__name__ not in ("Int128", "UInt128")
-
-
-def _columns(frame: Any) -> list[Any]:
+def frame_columns(frame: Any) -> list[Any]:
+    """The columns of such a table."""
     return frame.get_columns() if offers(type(frame), "get_columns") else frame.columns
-
-
-def rounding_errors(x: Any, values: NDArray[np.float64]) -> NDArray[np.float64] | None:
-    """What each of the `values` of `x` lost as a float, or None if no integer was too large."""
-    dtype: Any = getattr(x, "dtype", None)
-    fits = getattr(dtype, "kind", "") in ("b", "f") and getattr(dtype, "itemsize", 8) <= 8
-    if fits or not ((values >= 2**53).any() or (values <= -(2**53)).any()):
-        return None
-    if frame_names(x) is not None:
-        errors = [rounding_errors(column, values[:, j]) for j, column in enumerate(_columns(x))]
-        return np.array([np.zeros(len(values)) if e is None else e for e in errors]).T
-    exact = as_array(x)
-    if exact.dtype == "m8[ns]":
-        exact = exact.view(np.int64)
-    if exact.dtype.kind in "iu":
-        last_bits = exact % 2048  # The rest of 64 bits fits a float.
-        return ((exact - last_bits).astype(np.float64) - values) + last_bits
-    if exact.dtype.kind == "f" and exact.dtype.itemsize > 8:
-        return (exact - values).astype(np.float64)
-    if exact.dtype.kind == "f":  # Integers were converted because floats or nulls stood among them.
-        exact = np.array(x.astype(object) if hasattr(x, "astype") else list(x), object)
-    if exact.size != values.size:
-        raise ValueError("The values are too large to subtract as floats. Pass them as a list.")
-    lost = np.fromiter(map(_lost, exact.flat, values.flat), np.float64).reshape(values.shape)
-    return None if all(isinstance(item, float | None) for item in exact.flat) else lost
 
 
 def finite_sample(x: Any, name: str = "x") -> NDArray[np.float64]:
@@ -177,39 +148,14 @@ def snap_to_limits(values: NDArray[np.float64], low: float, high: float) -> NDAr
     return np.where(rounded & np.isfinite(values), values.clip(low, high), values)
 
 
-def require_same_index(columns: list[Any], what: str) -> None:
-    """Columns are matched by position, so any pandas indexes that they have must agree."""
-    indexes = [c.index for c in columns if hasattr(getattr(c, "index", None), "equals")]
-    if not all(indexes[0].equals(index) for index in indexes[1:]):
-        raise ValueError(
-            f"The indexes of {what} differ, so matching them by position would be wrong. Align "
-            "them first, as pandas.DataFrame does, or pass plain arrays."
-        )
-
-
-def axes_of(x: Any) -> list[tuple[Hashable | None, Any]]:
-    """The name and the labels of each axis of an array, Series, frame or DataArray, or None."""
-    if hasattr(type(x), "dims"):
-        return [(dim, x.indexes.get(dim)) for dim in x.dims]
-    return [(None, labels) for labels in getattr(x, "axes", [None] * np.ndim(x))]
-
-
 def position(name: str, flat_index: int, shape: tuple[int, ...]) -> str:
     """How the user would write an element, such as ``x[3, 0]``."""
     index = np.unravel_index(flat_index, shape)
     return f"{name}[{', '.join(map(str, index))}]" if shape else name
 
 
-def _lost(item: Any, value: float) -> float:
-    item = getattr(item, "asm8", item)
-    if isinstance(item, np.timedelta64):
-        item = item.astype(np.int64) if item.dtype == "m8[ns]" else None
-    exact = isinstance(item, int | np.integer | decimal.Decimal) and np.isfinite(value)
-    return (
-        float(Fraction(int(item) if isinstance(item, np.integer) else item) - Fraction(value))
-        if exact
-        else 0.0
-    )
+def _fits_numpy(polars_type: Any) -> bool:
+    return type(polars_type).__name__ not in ("Int128", "UInt128")
 
 
 def _nanoseconds(array: NDArray[Any], name: str) -> NDArray[np.float64]:

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from robustci.runtime.checkpoint import Arrays, Checkpoint
+from robustci.runtime.checks import WrongKind
 from robustci.runtime.resuming import Part, recheck
 from robustci.runtime.tasks import Task, in_threads, on_executor, thread_count
 
@@ -43,7 +44,7 @@ def run_tasks(
     loaded unless ``keep(result)``.
     """
     if executor is not None and not isinstance(executor, futures.Executor):
-        raise TypeError(
+        raise WrongKind(
             f"executor is a {type(executor).__name__}. Pass a concurrent.futures.Executor; "
             "for Dask, that is client.get_executor()."
         )
@@ -106,7 +107,7 @@ def _pack(value: object) -> bytes:
     try:
         return cloudpickle.dumps(value)
     except (pickle.PicklingError, TypeError) as error:
-        raise TypeError(
+        raise WrongKind(
             f"The job cannot be sent to other processes: {error}. Take that object out of the "
             "functions and laws that you pass, or use workers= in place of executor=."
         ) from None

@@ -1,8 +1,8 @@
-"""Giving results the labels of a pandas or xarray input."""
+"""The labels of pandas and xarray inputs: how they are matched, and given to results."""
 
 import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,23 @@ def labelled_kind(cls: type) -> str | None:
         if library in ("pandas", "xarray") and name in ("Series", "DataFrame", "DataArray"):
             return name
     return None
+
+
+def require_same_index(columns: list[Any], what: str) -> None:
+    """Columns are matched by position, so any pandas indexes that they have must agree."""
+    indexes = [c.index for c in columns if hasattr(getattr(c, "index", None), "equals")]
+    if not all(indexes[0].equals(index) for index in indexes[1:]):
+        raise ValueError(
+            f"The indexes of {what} differ, so matching them by position would be wrong. Align "
+            "them first, as pandas.DataFrame does, or pass plain arrays."
+        )
+
+
+def axes_of(x: Any) -> list[tuple[Hashable | None, Any]]:
+    """The name and the labels of each axis of an array, Series, frame or DataArray, or None."""
+    if hasattr(type(x), "dims"):
+        return [(dim, x.indexes.get(dim)) for dim in x.dims]
+    return [(None, labels) for labels in getattr(x, "axes", [None] * np.ndim(x))]
 
 
 def attach_labels(x: Any, arrays: Sequence[Any], without: int | None) -> list[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from robustci.assumptions import Assume
 from robustci.data.summary import Summary
-from robustci.inference.comparison import Looks, as_looks
+from robustci.inference.looks import Looks, as_looks
 from robustci.inference.plan import Plan, Sides, assumptions_for, comparing_method, plan_for
 from robustci.runtime import checks
 from robustci.runtime.populations import Population, as_population

@@ -12,7 +12,7 @@ import numpy as np
 from robustci.assumptions import Assume, as_tuple
 from robustci.data.samples import Samples
 from robustci.inference.compare import compare
-from robustci.inference.comparison import Looks
+from robustci.inference.looks import Looks
 from robustci.inference.plan import Plan, Sides
 from robustci.methods.observations import Observations
 from robustci.runtime import checks

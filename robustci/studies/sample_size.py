@@ -18,7 +18,7 @@ from robustci.bounds.welch import welch_freedom
 from robustci.data.aggregates import Aggregates
 from robustci.data.summary import Summary
 from robustci.inference.compare import compare
-from robustci.inference.comparison import Looks
+from robustci.inference.looks import Looks
 from robustci.inference.plan import Sides, side_errors
 from robustci.methods.observations import Observations
 from robustci.runtime import checks

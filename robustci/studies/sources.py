@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from robustci.runtime import checks
-from robustci.runtime.arrays import as_floats, finite_sample, require_same_index
+from robustci.runtime.arrays import as_floats, finite_sample
+from robustci.runtime.labels import require_same_index
 from robustci.runtime.populations import Population, as_population, frozen_law, is_distribution
 from robustci.statistics import MEAN, Statistic, as_statistic
 

@@ -123,9 +123,7 @@ def _present_rows(grid: Grid, columns: list[Numbers], request: Request) -> Table
     for name, values in numbers.items():
         if units[name] == BOOLEAN:
             gaps = np.isnan(values)
-            units[name], numbers[name] = (
-                "",
-                BooleanArray(values > 0, gaps) if gaps.any() else values > 0,
-            )
+            units[name] = ""
+            numbers[name] = BooleanArray(values > 0, gaps) if gaps.any() else values > 0
     coded = {column.name: column.finish(kept, data & ~grid.kept) for column in labels}
     return Table(numbers, units, coded, grid.notes, grid.kept, grid.top)

@@ -7,6 +7,7 @@ from typing import Any
 import numba
 
 import robustci
+from robustci.runtime.checks import WrongKind
 from robustci_bandits.policies.base import BasePolicy
 
 _LIBRARIES = [Path(file).resolve().parent for file in (numba.__file__, robustci.__file__)]
@@ -17,7 +18,7 @@ def type_of_state(policy: BasePolicy, state: Any) -> Any:
     try:
         return numba.typeof(state)
     except ValueError:
-        raise TypeError(
+        raise WrongKind(
             f"{type(policy).__name__}.init returned {state!r:.60}, which compiled code cannot "
             "read. Return an array, or a named tuple of numbers and arrays."
         ) from None

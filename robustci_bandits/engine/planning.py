@@ -51,7 +51,7 @@ def marks_for(record: Any, horizon: int) -> Counts:
         require_memory(48.0 * len(record), f"Keeping {len(record):,} rounds", "Keep fewer.")
     rounds = as_array(record)
     if rounds.ndim != 1 or rounds.dtype.kind not in "iuf":
-        raise TypeError(f"record is {record!r:.60}. Pass a list of rounds, or their number.")
+        raise checks.WrongKind(f"record is {record!r:.60}. Pass a list of rounds, or their number.")
     wrong = ~((rounds >= 1) & (rounds <= horizon) & (rounds == np.round(rounds)))
     if wrong.any():
         raise ValueError(
@@ -66,9 +66,11 @@ def check_match(
     """Refuse a policy that cannot play these arms, or that many runs `at_once`."""
     policy = policy.for_arms(env.names)
     if policy.linear and not env.n_features:
-        raise TypeError(f"{label} needs arms with features. Pass LinearArms or ContextArms.")
+        raise checks.WrongKind(f"{label} needs arms with features. Pass LinearArms or ContextArms.")
     if isinstance(env, LinearArms) and callable(env.features) and not policy.linear:
-        raise TypeError(f"{label} ignores features, and these arms change. Pass a linear policy.")
+        raise checks.WrongKind(
+            f"{label} ignores features, and these arms change. Pass a linear policy."
+        )
     if isinstance(env, LinearArms) and not env.changing:
         checked_array(env.features, "features", policy.largest_feature())
     if isinstance(env, ContextArms) and policy.linear:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from robustci.runtime.arrays import as_array, snap_to_limits
+from robustci.runtime.checks import WrongKind
 from robustci_bandits.environments.base import Environment, LawEnvironment, Rounds
 from robustci_bandits.environments.laws import rows_of
 from robustci_bandits.policies.base import BasePolicy
@@ -46,7 +47,7 @@ def changing_tables(
     given, name = env.rounds(run, start, rng), f"{type(env).__name__}.rounds"
     laws = env.laws if isinstance(env, LawEnvironment) else None
     if not isinstance(given, Rounds) or (laws is None and given.rewards is None):
-        raise TypeError(f"{name} returned {given!r:.60}. Return Rounds(means, rewards).")
+        raise WrongKind(f"{name} returned {given!r:.60}. Return Rounds(means, rewards).")
     means = checked_array(given.means, "means")
     shape = max(len(np.atleast_2d(means)), 1), env.n_arms
 

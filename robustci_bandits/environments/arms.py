@@ -148,7 +148,9 @@ class PiecewiseArms(LawEnvironment):
             if start and isinstance(given, Mapping) and set(given) == set(self.names):
                 given = {name: given[name] for name in self.names}
             if isinstance(given, Environment) and (given.changing or not isinstance(given, Arms)):
-                raise TypeError(f"The arms from round {start:,} are {given!r}. Pass plain Arms.")
+                raise checks.WrongKind(
+                    f"The arms from round {start:,} are {given!r}. Pass plain Arms."
+                )
             self.stretches[start] = arms = given if isinstance(given, Arms) else Arms(given)
             self.names = self.stretches[0].names
             if arms.names != self.names:
@@ -173,12 +175,12 @@ class PiecewiseArms(LawEnvironment):
 
 def _by_name(arms: Any) -> dict[Hashable, Any]:
     if isinstance(arms, np.ndarray) and arms.ndim == 2:
-        raise TypeError(
+        raise checks.WrongKind(
             f"arms is an array of shape {arms.shape}, whose rows or columns could be the arms. "
             "Pass list(arms) for rows, or list(arms.T) for columns."
         )
     if hasattr(arms, "ngroups"):
-        raise TypeError("arms is a groupby. Use Arms.from_table(data, value, by=...).")
+        raise checks.WrongKind("arms is a groupby. Use Arms.from_table(data, value, by=...).")
     if hasattr(arms, "items"):
         pairs = list(arms.items())
     elif hasattr(arms, "columns"):
@@ -186,7 +188,7 @@ def _by_name(arms: Any) -> dict[Hashable, Any]:
     elif isinstance(arms, Iterable) and not isinstance(arms, str):
         pairs = list(enumerate(arms))
     else:
-        raise TypeError(f"arms is {arms!r:.60}. Pass a list or a dict of laws or of data.")
+        raise checks.WrongKind(f"arms is {arms!r:.60}. Pass a list or a dict of laws or of data.")
     checks.count("The number of arms", len(pairs), 1, MAX_ARMS)
     if len(dict(pairs)) < len(pairs):
         raise ValueError("Two arms have the same name. Give each arm its own.")
@@ -195,7 +197,7 @@ def _by_name(arms: Any) -> dict[Hashable, Any]:
 
 def _one_arm(source: Any, label: str) -> Population:
     if isinstance(source, Real):
-        raise TypeError(
+        raise checks.WrongKind(
             f"{label} is the number {source}. Pass a law, such as stats.norm({source}), or data, "
             f"such as [{source}] for a constant reward."
         )

@@ -109,10 +109,8 @@ def absolute_moment(law: Any, order: float, *, central: bool = False) -> float:
         # Under a power tail, bands of equal width on a log scale add a geometric series.
         step = (np.exp(log_masses) @ sizes / sizes.max()) ** 0.2
         edge = sizes.max() * step
-        last, before = (
-            terms[sizes > edge].sum(),
-            terms[(sizes > edge * step) & (sizes <= edge)].sum(),
-        )
+        last = terms[sizes > edge].sum()
+        before = terms[(sizes > edge * step) & (sizes <= edge)].sum()
     if last <= 1e-12 * total:
         return total
     return float(total + last * last / (before - last)) if last < 0.99 * before else math.inf

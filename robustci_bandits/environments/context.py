@@ -7,7 +7,7 @@ import numpy as np
 
 from robustci.data.groups import encode
 from robustci.runtime import checks
-from robustci.runtime.arrays import require_same_index
+from robustci.runtime.labels import require_same_index
 from robustci_bandits.environments.base import Environment, Rounds
 from robustci_bandits.environments.features import by_name
 from robustci_bandits.policies.limits import MAX_ARMS, MAX_FEATURES, checked_array

@@ -151,10 +151,8 @@ def unknown_order_pair(gap: float, order: float, lower_order: float) -> tuple[Ar
     >>> [env.means for env in unknown_order_pair(0.25, order=2, lower_order=1.5)]
     [array([0.  , 0.25]), array([0.5 , 0.25])]
     """
-    gap, lower_order = (
-        checks.positive("gap", gap),
-        checks.moment_order("lower_order", lower_order),
-    )
+    gap = checks.positive("gap", gap)
+    lower_order = checks.moment_order("lower_order", lower_order)
     require_rising(lower_order=lower_order, order=checks.moment_order("order", order))
     hidden, common = spike(2 * gap, lower_order, 1), spike(gap, order, 0.5)
     return Arms([[0.0], common]), Arms([hidden, common])

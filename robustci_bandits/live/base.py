@@ -180,7 +180,7 @@ class BaseAgent:
         state = self._state
         value, boolean = state.range.one(reward)
         if id is not None and played is not None:
-            raise TypeError(
+            raise checks.WrongKind(
                 f"Both {played!r:.60} and id are given. Call update(id=..., reward=...)."
             )
         with self._turn():
@@ -191,7 +191,7 @@ class BaseAgent:
                 features = state.decisions.features[id] if state.roster.n_features else None
                 roster = None
             else:
-                raise TypeError(_HAS_CONTEXT)
+                raise checks.WrongKind(_HAS_CONTEXT)
             if self._store is None and roster is None:
                 return state.add_reward(arm, value, boolean, features, id)
             row = np.empty((1, 0)) if features is None else features[None]
@@ -208,7 +208,7 @@ class BaseAgent:
                 ids, arms = state.decisions.all_awaiting(decisions, state.roster.names)
                 features, roster = state.decisions.features.take(ids, 0), None
             else:
-                raise TypeError(_HAS_CONTEXT)
+                raise checks.WrongKind(_HAS_CONTEXT)
             if len(values) != len(features):
                 raise ValueError(
                     f"rewards has length {len(values):,}, and {label} has length "

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robustci.assumptions import Assume
-from robustci.runtime.arrays import require_same_index
+from robustci.runtime.checks import WrongKind
+from robustci.runtime.labels import require_same_index
 from robustci_bandits.live.fixed_arms import fixed_arms_table
 from robustci_bandits.live.named import NamedAgent
 from robustci_bandits.live.roster import Roster, as_index
@@ -105,7 +106,7 @@ class ContextAgent(NamedAgent):
 
     def _played(self, arm: Any, context: Any) -> tuple[int, Reals, Roster | None]:
         if context is None:
-            raise TypeError(_NO_CONTEXT)
+            raise WrongKind(_NO_CONTEXT)
         return self._state.roster.find(arm, "arm"), *self._features(context, "context", 1)
 
     def _all_played(self, arms: Any, context: Any) -> tuple[list[int], Reals, Roster | None]:
@@ -113,7 +114,7 @@ class ContextAgent(NamedAgent):
         if not positions and (context is None or not len(context)):
             return positions, np.empty((0, self.n_features)), None
         if context is None:
-            raise TypeError(_NO_CONTEXT)
+            raise WrongKind(_NO_CONTEXT)
         rows, roster = self._features(context, "context", 2)
         if len(rows) != len(positions):
             raise ValueError(

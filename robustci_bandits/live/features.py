@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from robustci.runtime.checks import WrongKind
 from robustci_bandits.environments.features import by_name
 from robustci_bandits.live.encoding import can_be_stored
 from robustci_bandits.live.roster import Roster
@@ -39,7 +40,7 @@ def _read_any(x: Any, label: str, roster: Roster, largest: float) -> tuple[Reals
         return checked_array(x, label, largest), None
     if roster.columns is None and len(named) == roster.n_features:
         if not all(map(can_be_stored, named)):
-            raise TypeError(f"{label} has the columns {list(named)!r:.200}. Name them with text.")
+            raise WrongKind(f"{label} has the columns {list(named)!r:.200}. Name them with text.")
         roster = changed = roster.copy()
         roster.columns = list(named)
     order = roster.columns or list(named)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from robustci.runtime import checks
-from robustci.runtime.arrays import as_floats, require_same_index, snap_to_limits
+from robustci.runtime.arrays import as_floats, snap_to_limits
+from robustci.runtime.labels import require_same_index
 from robustci_bandits.live.events import Decision
 from robustci_bandits.live.roster import as_list
 from robustci_bandits.policies.base import BasePolicy
@@ -29,7 +30,7 @@ class RewardRange:
             reward = np.nan if np.ma.is_masked(reward) else reward[()]
         number = isinstance(reward, float | Real | np.bool_ | decimal.Decimal)
         if not number or isinstance(reward, np.timedelta64):
-            raise TypeError(f"{name} is {reward!r:.60}. Pass a number.")
+            raise checks.WrongKind(f"{name} is {reward!r:.60}. Pass a number.")
         if reward != reward or reward in (np.inf, -np.inf):
             raise ValueError(f"{name} is {reward}. Pass a finite number, or leave the reward out.")
         value: Any = float(reward) if isinstance(reward, np.generic) else reward
@@ -63,8 +64,12 @@ def many_decisions(first: Any, ids: Any, rewards: Any, label: str) -> list[Any] 
         if not isinstance(first, list | tuple) or not first or type(first[0]) is not Decision:
             return None
         if len(set(map(type, first))) > 1:
-            raise TypeError(f"{label} mixes decisions with other things. Pass them in two calls.")
+            raise checks.WrongKind(
+                f"{label} mixes decisions with other things. Pass them in two calls."
+            )
         return list(first)
     if first is not None:
-        raise TypeError(f"Both {label} and ids are given. Call update_many(ids=..., rewards=...).")
+        raise checks.WrongKind(
+            f"Both {label} and ids are given. Call update_many(ids=..., rewards=...)."
+        )
     return as_list(ids, "ids")

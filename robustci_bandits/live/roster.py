@@ -60,7 +60,7 @@ class Roster:
                     f"An arm is named {name!r:.60}, which is not Unicode text: it has a lone "
                     "surrogate. Decode its source with the right encoding."
                 )
-            raise TypeError(
+            raise checks.WrongKind(
                 f"An arm is named {name!r:.60}, which cannot be stored. Name it with a string or "
                 "an integer. Other numbers, UUIDs, dates, a module's enums and tuples will do too."
             )
@@ -92,11 +92,11 @@ class Roster:
 
     def find_all(self, arms: Any, label: str) -> list[int]:
         if hasattr(arms, "items") and not hasattr(arms, "dtype"):
-            raise TypeError(f"{label} is a mapping. Pass a list of the arms' names.")
+            raise checks.WrongKind(f"{label} is a mapping. Pass a list of the arms' names.")
         names = as_list(arms, label)
         # False equals 0, so a mask would pass for the names of numbered arms.
         if names and isinstance(names[0], bool | np.bool_) and type(self.names[0]) is not bool:
-            raise TypeError(
+            raise checks.WrongKind(
                 f"{label} holds booleans. Pass the arms' names: for numbered arms and a mask, "
                 "numpy.flatnonzero(mask)."
             )
@@ -161,7 +161,7 @@ def as_index(names: Sequence[Hashable], label: str | None = None) -> "pd.Index":
 
 def as_list(items: Any, label: str) -> list[Any]:
     if isinstance(items, str | bytes) or not isinstance(items, Iterable):
-        raise TypeError(f"{label} is {items!r:.60}. Pass a list, such as [{items!r:.60}].")
+        raise checks.WrongKind(f"{label} is {items!r:.60}. Pass a list, such as [{items!r:.60}].")
     if isinstance(items, set | frozenset):
         return sorted(items, key=repr)  # A set's order differs from process to process.
     plain = isinstance(items, np.ndarray) and items.dtype.kind in "iuUO" and items.ndim == 1

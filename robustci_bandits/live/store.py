@@ -49,10 +49,8 @@ _NEXT_ROWS = _ROWS.where(_LATER & (EVENTS.c.stop <= sa.bindparam("until"))).orde
 _LAST = sa.select(sa.func.max(EVENTS.c.stop)).where(EVENTS.c.agent == AGENTS.c.id)
 _LENGTHS = sa.select(AGENTS.c.events, _LAST.scalar_subquery()).where(_OURS)
 _SHORT = _LATER & (EVENTS.c.start >= sa.bindparam("after"))
-_SHORT_ROWS, _DELETE_SHORT = (
-    _ROWS.where(_SHORT).order_by(EVENTS.c.stop),
-    EVENTS.delete().where(_SHORT),
-)
+_SHORT_ROWS = _ROWS.where(_SHORT).order_by(EVENTS.c.stop)
+_DELETE_SHORT = EVENTS.delete().where(_SHORT)
 
 
 class Store:

@@ -11,8 +11,9 @@ from robustci.assumptions import Bounded, Facts
 from robustci.data.groups import encode
 from robustci.data.tables import Table, is_lazy, listed, require_column
 from robustci.runtime import checks
-from robustci.runtime.arrays import as_array, as_floats, require_same_index, snap_to_limits
+from robustci.runtime.arrays import as_array, as_floats, snap_to_limits
 from robustci.runtime.compiling import Floats, Ints, Matrix
+from robustci.runtime.labels import require_same_index
 from robustci_bandits.importance.weights import LARGEST
 
 

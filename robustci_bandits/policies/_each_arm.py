@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from robustci.runtime.checks import WrongKind
 from robustci.runtime.random import bits
 from robustci_bandits.policies._parameters import require_state
 from robustci_bandits.policies._stacks import arrays_of, layer, stack, view
@@ -73,7 +74,7 @@ def running(policy: BasePolicy, n_arms: int, contextual: bool) -> BasePolicy:
 def for_each_arm(policy: BasePolicy, n_arms: int) -> BasePolicy:
     """A policy whose arms' models share something registers its own form here."""
     if policy.gives_probabilities:
-        raise TypeError(
+        raise WrongKind(
             f"{type(policy).__name__} writes probabilities, which one arm's model cannot give "
             "alone. Write scores, in which each arm's depends on that arm only."
         )

@@ -228,9 +228,11 @@ def built_in(family: type[BasePolicy] = BasePolicy) -> set[type[BasePolicy]]:
 
 def check_policy(policy: Any, name: str = "policy") -> BasePolicy:
     if isinstance(policy, type) and issubclass(policy, BasePolicy):
-        raise TypeError(f"{name} is the class {policy.__name__}. Call it: {policy.__name__}(...).")
+        raise checks.WrongKind(
+            f"{name} is the class {policy.__name__}. Call it: {policy.__name__}(...)."
+        )
     if not isinstance(policy, BasePolicy):
-        raise TypeError(
+        raise checks.WrongKind(
             f"{name} is {policy!r:.60}. Pass a policy, such as UCB1(sigma=1), or an instance of "
             "your own subclass of Policy."
         )

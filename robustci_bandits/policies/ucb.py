@@ -12,6 +12,7 @@ from robustci.assumptions import Assume, as_tuple
 from robustci.inference.plan import make_plan
 from robustci.methods import Method
 from robustci.resampling.rank import DEFAULT_RESAMPLES
+from robustci.runtime.checks import WrongKind
 from robustci_bandits.policies._parameters import stated_range
 from robustci_bandits.policies._schedule import next_power_of_two, rewards_used
 from robustci_bandits.policies.auto import PATIENCE
@@ -134,4 +135,4 @@ class UCB(Policy):
             _, high = interval
             return math.inf if math.isnan(high) else high
         except (TypeError, ValueError):
-            raise TypeError(f"method returned {interval!r:.60}. Return (low, high).") from None
+            raise WrongKind(f"method returned {interval!r:.60}. Return (low, high).") from None

@@ -10,8 +10,9 @@ import numpy as np
 from robustci.assumptions import Facts
 from robustci.bounds.ends import ESTIMATE
 from robustci.bounds.joining import constant_radii, difference_ends, ratio_ends
-from robustci.inference.comparison import Comparison, Looks, known_range
+from robustci.inference.comparisons.base import Comparison, known_range
 from robustci.inference.estimate import Result, estimate
+from robustci.inference.looks import Looks
 from robustci.inference.plan import Plan, Sides
 from robustci.methods.asymptotic import DENOMINATOR
 from robustci.methods.observations import Observations

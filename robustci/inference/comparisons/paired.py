@@ -9,8 +9,8 @@ import numpy as np
 
 from robustci.assumptions import Assumption, Bounded, FiniteMoment, SubGaussian, SubWeibull, deduce
 from robustci.data.samples import Samples
-from robustci.inference.by_wealth import ByWealth
-from robustci.inference.comparison import Comparison
+from robustci.inference.comparisons.base import Comparison
+from robustci.inference.comparisons.by_wealth import ByWealth
 from robustci.inference.plan import Plan
 from robustci.runtime.compiling import Floats, MatrixOut
 

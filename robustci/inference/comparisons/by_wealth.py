@@ -10,8 +10,8 @@ import numpy as np
 from robustci.bounds.ends import ESTIMATE, outward
 from robustci.bounds.wealth import EXACT, Evidence, joint_radius, least_error, rate_weights
 from robustci.data.samples import Samples
-from robustci.inference.by_moments import ByMoments
-from robustci.inference.comparison import Comparison
+from robustci.inference.comparisons.base import Comparison
+from robustci.inference.comparisons.by_moments import ByMoments
 from robustci.inference.estimate import Result
 from robustci.methods import SkewAdjusted
 from robustci.runtime.compiling import Floats, MatrixOut

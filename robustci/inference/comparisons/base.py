@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,32 +15,11 @@ from robustci.bounds.looks import look_errors, overall_errors
 from robustci.bounds.score import binary_pairs
 from robustci.bounds.student import normal_tail
 from robustci.inference.estimate import Result
+from robustci.inference.looks import Looks
 from robustci.inference.plan import Plan, Sides
 from robustci.interval import Guarantee
 from robustci.methods.observations import Observations
-from robustci.runtime import checks
 from robustci.runtime.compiling import Floats, MatrixOut
-
-
-class Looks(NamedTuple):
-    """That the data are looked at again and again: with what plan, and at how many units now."""
-
-    #: The planned total, or 0.
-    planned: float
-    #: The units of all groups. By default, those of the two samples compared.
-    units: float | None = None
-
-
-def as_looks(sequential: Any, planned_n: Any) -> Looks | None:
-    """The arguments `sequential` and `planned_n`, checked."""
-    if planned_n is None:
-        return (
-            Looks(0.0)
-            if sequential is not False and checks.flag("sequential", sequential)
-            else None
-        )
-    checks.flag("sequential", sequential)
-    return Looks(float(checks.count("planned_n", planned_n, least=2)))
 
 
 class Comparison:

@@ -14,7 +14,7 @@ from robustci.bounds.score import are_binary, score_paired
 from robustci.bounds.skew import is_handful, least_error
 from robustci.bounds.student import normal_quantile, normal_tail
 from robustci.designs import PAIRS
-from robustci.inference.paired import Paired
+from robustci.inference.comparisons.paired import Paired
 from robustci.methods.asymptotic import is_paired_ratio
 from robustci.runtime.compiling import Bools, Floats, FloatsOut, Matrix, MatrixOut, entry, kernel
 
