@@ -86,7 +86,8 @@ def exchange(extremes: Extremes, row: Reals, model: int, t: int) -> int:
             column, stop = d + 1, 2 * (d + _most_rewards(t))
         sign, mildest = 1 - 2 * (first % 2), first
         for slot in range(first, stop, 2):
-            if models[slot] < 0 or sign * rows[slot, column] < sign * rows[mildest, column]:
+            milder = sign * rows[slot, column] < sign * rows[mildest, column]
+            if models[slot] < 0 or (models[mildest] >= 0 and milder):
                 mildest = slot
         if models[mildest] < 0 or sign * row[column] > sign * rows[mildest, column]:
             model, models[mildest] = models[mildest], model
