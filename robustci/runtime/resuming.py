@@ -52,7 +52,7 @@ def recheck(
                 raise checkpoint.refusal(
                     f"belongs to a job with different results for {changed[0]}, so its code, a "
                     "value that it reads, or a library has changed",
-                    "Restore what changed",
+                    "Restore what changed, or finish it with the release that began it",
                 )
             random.update(differing)
     if random:

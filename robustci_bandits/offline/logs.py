@@ -98,7 +98,11 @@ class ByArm(NamedTuple):
         found = positions(log.arms, self.arms)
         if len(self.values) == 1:
             return (self.values[0, found] * (found >= 0)).take(log.codes)
-        picked = self.values[np.arange(log.rewards.size), found.take(log.codes)]
+        # By flat position, which is several times as fast as by row and column.
+        (n, k), columns = self.values.shape, found.clip(0)
+        row_step, column_step = (1, n) if self.values.flags.f_contiguous else (k, 1)
+        places = (columns * column_step).take(log.codes) + np.arange(0, n * row_step, row_step)
+        picked = self.values.ravel("A").take(places)
         return picked if found.min() >= 0 else picked * (found >= 0).take(log.codes)
 
 

@@ -1,8 +1,8 @@
 """Capping wild values in rows that hold the features, then 1, then the reward.
 
-Later rows may show that a wild value was no accident, or that an early one was. So the rows with
-each feature's highest and lowest value, and those with the ``1 + log t`` highest and lowest
-rewards, are kept whole, and are capped anew whenever the fits are made anew.
+Only a lone value is wild. A second like it shows that the law has such values, and so does a row
+that is far out in both a feature and its reward. So the rows with each column's highest and lowest
+value are kept whole, and are capped anew whenever the fits are made anew.
 """
 
 import math
@@ -15,7 +15,7 @@ from robustci_bandits.policies.tally import Counts, Reals, inlined
 
 
 class Extremes(NamedTuple):
-    """The slots are in pairs, high and low: one for each feature, then those for the rewards."""
+    """The slots are in pairs, high and low: one for each feature, then one for the reward."""
 
     rows: Reals
     models: Counts  # Whose row it is, or -1 in an empty slot.
@@ -25,15 +25,9 @@ class Extremes(NamedTuple):
 
 
 def new_extremes(size: int) -> Extremes:
-    slots = 2 * (size - 2 + _most_rewards(2**63))
+    slots = 2 * (size - 1)
     rows, capped = np.zeros((2, slots, size))
     return Extremes(rows, np.full(slots, -1, np.int64), capped, *np.zeros((2, size, 4)))
-
-
-@inlined
-def _most_rewards(t: int) -> int:
-    """How many of `t` rewards may be wild, on each side."""
-    return 1 + int(math.log(t))
 
 
 @inlined
@@ -41,12 +35,22 @@ def add_value(sums: Reals, value: float) -> None:
     """Welford's update of a count, a mean, a sum of squared deviations, and its largest term."""
     n, gap = sums[0] + 1, value - sums[1]
     square = gap * (1 - 1 / n) * gap
-    sums[0], sums[1], sums[2], sums[3] = (
-        n,
-        sums[1] + gap / n,
-        sums[2] + square,
-        max(sums[3], square),
-    )
+    sums[0], sums[1] = n, sums[1] + gap / n
+    sums[2], sums[3] = sums[2] + square, max(sums[3], square)
+
+
+@inlined
+def _is_far(sums: Reals, value: float) -> bool:
+    return sums[0] > 0 and (value - sums[1]) ** 2 > sums[2]
+
+
+@inlined
+def is_explained(sums: Reals, row: Reals) -> bool:
+    """Whether the reward is far from those in `sums`, and some feature is too."""
+    far = False
+    for j in range(row.size - 2):
+        far |= _is_far(sums[j], row[j])
+    return far and _is_far(sums[-1], row[-1])
 
 
 @inlined
@@ -77,22 +81,15 @@ def _capped(value: float, mean: float, limit: float, square: float) -> float:
 
 
 @kernel_with(forceinline=False)
-def exchange(extremes: Extremes, row: Reals, model: int, t: int) -> int:
-    """Offer row number `t`. Return the model of the row that it leaves in `row`, or -1 if none."""
+def exchange(extremes: Extremes, row: Reals, model: int) -> int:
+    """Offer a row. Return the model of the row that it leaves in `row`, or -1 if none."""
     rows, models, d = extremes.rows, extremes.models, row.size - 2
-    for first in range(2 * d + 2):
-        column, stop = first // 2, first + 1
-        if column == d:
-            column, stop = d + 1, 2 * (d + _most_rewards(t))
-        sign, mildest = 1 - 2 * (first % 2), first
-        for slot in range(first, stop, 2):
-            milder = sign * rows[slot, column] < sign * rows[mildest, column]
-            if models[slot] < 0 or (models[mildest] >= 0 and milder):
-                mildest = slot
-        if models[mildest] < 0 or sign * row[column] > sign * rows[mildest, column]:
-            model, models[mildest] = models[mildest], model
+    for slot in range(models.size):
+        column, sign = slot // 2 if slot < 2 * d else d + 1, 1 - 2 * (slot % 2)
+        if models[slot] < 0 or sign * row[column] > sign * rows[slot, column]:
+            model, models[slot] = models[slot], model
             for j in range(row.size):
-                row[j], rows[mildest, j] = rows[mildest, j], row[j]
+                row[j], rows[slot, j] = rows[slot, j], row[j]
             if model < 0:
                 return model
     for j in range(row.size):
@@ -101,20 +98,19 @@ def exchange(extremes: Extremes, row: Reals, model: int, t: int) -> int:
 
 
 @kernel_with(forceinline=False)
-def cap(extremes: Extremes, pulls: Reals, t: int) -> None:
+def cap(extremes: Extremes, pulls: Reals) -> None:
     """Fill `capped` and `counted`. The kept values join the others, the nearest first."""
     rows, models, capped, others, counted = extremes
     for j in range(len(others)):
         sums, is_reward = counted[j], j == len(others) - 1
-        most = _most_rewards(t) if is_reward else 1
         for i in range(sums.size):
             sums[i] = others[j, i]
         for slot in range(models.size):
             capped[slot, j] = rows[slot, j]
             if models[slot] < 0:
                 continue
-            far = others[j, 0] > 0 and (rows[slot, j] - sums[1]) ** 2 > sums[2]
-            if far and _is_among(extremes, slot, j, sums[1], most):
+            alone = _is_far(sums, rows[slot, j]) and _is_farthest(extremes, slot, j, sums[1])
+            if alone and not is_explained(others, rows[slot]):
                 capped[slot, j] = math.nan  # It may be wild, and waits for its turn.
             else:
                 add_value(sums, rows[slot, j])
@@ -133,12 +129,10 @@ def cap(extremes: Extremes, pulls: Reals, t: int) -> None:
 
 
 @inlined
-def _is_among(extremes: Extremes, slot: int, column: int, mean: float, most: int) -> bool:
-    """Whether at most `most` kept values, this one included, lie as far out on its side."""
-    value = extremes.rows[slot, column]
-    sign = 1 if value > mean else -1
-    for other in range(extremes.models.size):
-        most -= extremes.models[other] >= 0 and sign * extremes.rows[other, column] >= sign * value
-        if most < 0:
-            return False
-    return True
+def _is_farthest(extremes: Extremes, slot: int, column: int, mean: float) -> bool:
+    """Whether no other kept value lies as far out on its side."""
+    values, count = extremes.rows[:, column], 0
+    sign = 1 if values[slot] > mean else -1
+    for other in range(values.size):
+        count += extremes.models[other] >= 0 and sign * values[other] >= sign * values[slot]
+    return count == 1

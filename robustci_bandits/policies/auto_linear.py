@@ -14,6 +14,7 @@ from robustci_bandits.policies._extremes import (
     cap,
     capped_reward,
     exchange,
+    is_explained,
     new_extremes,
 )
 from robustci_bandits.policies._parameters import require_state
@@ -63,10 +64,10 @@ class AutoLinear(LinearPolicy):
     rarely and much. The fits are made anew from their sums, in the latest units, whenever the
     rewards have grown by a third or a half. No bound on its regret is proved.
 
-    No reward counts as farther from the mean than the root of the others' sum of squared
-    deviations. That cap grows as ``sqrt(t)``, and with each reward that reaches it, and is lifted
-    by more than ``1 + log t`` of them. A feature's value that lies ``sqrt(t)`` times as far out as
-    any other is capped too, until there is a second. A column with two values is never capped.
+    A lone wild value is capped, until a second like it comes. A reward is wild if it lies farther
+    from the mean than the root of the others' sum of squared deviations, and a feature's value if
+    it lies ``sqrt(t)`` times as far out as any other. A row that is far out in both is believed. A
+    column with two values is never capped.
 
     Examples
     --------
@@ -122,18 +123,20 @@ class AutoLinear(LinearPolicy):
         model, row = min(arm, state.errors.size - 1), state.row
         sums, pulls = state.extremes.counted, state.rewards[:, 0]
         add_value(state.rewards[model], reward)
-        capped = capped_reward(sums[-1], reward, pulls[model])
-        add_value(sums[-1], capped)
         for j in range(x.size):
             row[j] = x[j]
-            add_value(sums[j], x[j])
         row[-2], row[-1] = 1.0, reward
-        owner = exchange(state.extremes, row, model, t)
+        explained = is_explained(sums, row)
+        capped = reward if explained else capped_reward(sums[-1], reward, pulls[model])
+        add_value(sums[-1], capped)
+        for j in range(x.size):
+            add_value(sums[j], x[j])
+        owner = exchange(state.extremes, row, model)
         if owner >= 0:
             _add_moments(state.moments, owner, row)
         refit = t // (t & -t) <= 3  # At 1, 2, 3, 4, 6, 8, 12 and so on.
         if refit:
-            cap(state.extremes, pulls, t)
+            cap(state.extremes, pulls)
         for j in range(x.size):
             # A feature that varies for the first time is 0 in every fit, whatever its scale.
             if (refit or state.scales[j] == 0) and sums[j, 2] > 0:

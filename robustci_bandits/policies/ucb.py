@@ -40,9 +40,9 @@ class UCB(Policy):
 
     An interval takes a pass over the arm's rewards, so it is computed again only when they have
     grown by up to a sixteenth, or when the error, which is rounded down to a power of two, halves.
-    An arm whose interval is unbounded goes first. With no assumption, that is so of an arm whose
-    rewards are all equal, so it scores its mean once it has ``4 sqrt(t/K)`` of them, as in
-    `AutoPolicy`. This policy runs in plain Python.
+    An arm whose interval is unbounded goes first. Unless an assumption gives the scale, that is so
+    of an arm whose rewards are all equal. It scores its mean once it has ``4 sqrt(t/K)`` of them,
+    as in `AutoPolicy`. This policy runs in plain Python.
 
     Parameters
     ----------
@@ -90,7 +90,7 @@ class UCB(Policy):
             state.bound[arm] = self._upper_end(state, x.copy(), seed)
             state.stale.remove(arm)
             state.constant.discard(arm)
-            if state.bound[arm] == math.inf and not self.assume and x.min() == x.max():
+            if state.bound[arm] == math.inf and x.min() == x.max() and self._needs_spread():
                 state.constant.add(arm)
         tally.scores[:] = state.bound
         for arm in state.constant:
@@ -111,6 +111,12 @@ class UCB(Policy):
 
     def _is_function(self) -> bool:
         return callable(self.method) and not isinstance(self.method, Method | type)
+
+    def _needs_spread(self) -> bool:
+        """Whether constant rewards would leave its bound infinite, however many there were."""
+        if self._is_function():
+            return True
+        return make_plan(self.assume, self.method, 0.95, "less").method.needs_spread
 
     def _least_error(self) -> float:
         method = make_plan(self.assume, self.method, 0.95, "less").method

@@ -217,7 +217,7 @@ def test_a_dict_of_misaligned_series_is_not_matched_by_position():
 @pytest.mark.parametrize("shape", [(40, 3), (1, 101)])
 def test_a_large_new_style_law_gives_each_run_and_arm_its_own_draws(shape):
     locs = np.arange(np.prod(shape)).reshape(shape) * 10.0
-    env, noise = rb.Arms(stats.Logistic() + locs), []
+    env, noise = rb.Arms(stats.make_distribution(stats.logistic)() + locs), []
     for run, arm in [(0, 0), (0, 2), (1, 0), (32, 0), (39, 2)]:
         noise.append(env.rewards(arm, 3000, run=run, rng=0) - locs[run % shape[0], arm])
         assert stats.kstest(noise[-1], stats.logistic.cdf).pvalue > 0.0005

@@ -230,8 +230,10 @@ def test_ucb_of_a_method():
 
 
 @pytest.mark.parametrize(("constant", "pulls"), [(0, 85), (2, 890)])
-def test_ucb_with_no_assumption_judges_a_constant_arm_by_its_mean(constant, pulls):
-    ds = rb.simulate(rb.Arms([[constant], stats.norm(1, 0.1)]), rb.UCB(), 900, 1, rng=0)
+@pytest.mark.parametrize("assume", [None, rci.Bounded(low=0)])
+def test_ucb_with_no_upper_limit_judges_a_constant_arm_by_its_mean(constant, pulls, assume):
+    arms = rb.Arms([[constant], stats.gamma(100, scale=0.01)])
+    ds = rb.simulate(arms, rb.UCB(assume=assume), 900, 1, rng=0)
     assert ds.pulls.sel(arm=0).item() == pytest.approx(pulls, abs=9)
 
 

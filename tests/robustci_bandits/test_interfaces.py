@@ -234,7 +234,16 @@ def test_skipping_rounds_for_a_safe_leader_changes_no_choice(policy, means, monk
         (rb.Arms(stats.norm(np.random.default_rng(0).random((150, 3)))), 1),
         (rb.Arms(stats.norm([0, 1, 2])), 1e308),  # Infinite indexes.
         (rb.Arms(stats.gennorm(1.5, np.random.default_rng(0).random((150, 3)))), 1),
-        (rb.Arms([stats.triang(0.5), [0, 1.1], stats.Logistic() + np.full(150, 0.5)]), 1),
+        (
+            rb.Arms(
+                [
+                    stats.triang(0.5),
+                    [0, 1.1],
+                    stats.make_distribution(stats.logistic)() + np.full(150, 0.5),
+                ]
+            ),
+            1,
+        ),
         (rb.LinearArms([[1], [2]], [0.1], noise=stats.triang(0.5)), 1),
     ],
 )

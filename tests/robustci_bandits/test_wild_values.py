@@ -1,4 +1,4 @@
-"""`AutoLinear` caps a wild reward or feature, and nothing else."""
+"""`AutoLinear` caps a lone wild reward or feature, and nothing else."""
 
 import numpy as np
 import pytest
@@ -31,7 +31,7 @@ class Spoiled(rb.Environment):
 @pytest.mark.parametrize(
     "spoiled",
     [{"rewards": {t: value}} for t in (0, 100, 1500) for value in (1e3, 1e12, -1e12)]
-    + [{"rewards": {50: 1e9, 300: -1e5, 900: 1e9}}]
+    + [{"rewards": {50: 1e9, 300: -1e5}}]
     + [{"features": {t: value}} for t in (0, 100) for value in (1e3, -1e12)],
     ids=str,
 )
@@ -73,3 +73,20 @@ def test_a_second_wild_value_of_a_feature_lifts_its_cap():
 )
 def test_a_prize_counts_in_full(rewards):
     assert scores(X, rewards, at=0)[0] > rewards[::2].mean()
+
+
+@pytest.mark.parametrize("origin", [0, 1e4, -1e4])
+def test_a_second_loss_counts_in_full_at_any_origin(origin):
+    one, two = Y.copy(), Y.copy()
+    one[100] = two[100] = two[200] = -5000
+    assert scores(X, one + origin, at=0)[0] - origin > -1
+    np.testing.assert_allclose(scores(X, two + origin, at=0) - origin, scores(X, two, at=0))
+    mirrored = scores(X, -two, at=0)[0]  # Its bonus is the same, so the gap is twice the mean.
+    assert scores(X, two, at=0)[0] - mirrored == pytest.approx(-2 * 10_000 / 192, rel=0.05)
+
+
+def test_a_reward_that_a_far_feature_explains_is_believed():
+    contexts = X.copy()
+    contexts[100, 0] = 1e4
+    rewards = Y + contexts[:, 0]
+    assert scores(contexts, rewards, at=[1e4, 0])[0] == pytest.approx(1e4, rel=0.02)
