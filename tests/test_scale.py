@@ -17,7 +17,7 @@ from distributed import Client, LocalCluster
 from scipy import stats
 
 import robustci as rci
-from robustci.runtime import tasks as _tasks
+from robustci.runtime import jobs as _jobs
 from robustci.runtime.checkpoint import Checkpoint
 from tests.scale_jobs import DATA, JOBS, after_saves, start_checkpoints
 
@@ -85,7 +85,7 @@ def test_a_dask_cluster(job, check, cluster):
 def test_a_lost_cluster_ends_the_call_and_the_checkpoint_resumes(
     job, resume, cluster, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(_tasks, "_IN_FLIGHT", 2)
+    monkeypatch.setattr(_jobs, "_IN_FLIGHT", 2)
     with Client(cluster, set_as_default=False) as client:
         after_saves(1, client.close, monkeypatch.setattr)
         with pytest.raises(Exception, match=r"Client is closed|Status: closed"):
