@@ -93,11 +93,13 @@ class Numbers:
         trusted = "," if has_whole else ".,"
         marks = marks or [m for m in trusted if any(matches(c, _TELLING[m]).any() for c in heads)]
         if not marks and grid.separator in (",", " "):
-            points = self._rows(POINT_OR_1000)
+            points, thousandths = self._rows(POINT_OR_1000), np.round(self.values * 1000)
             if has_whole:
-                settled = not (points & (np.round(self.values * 1000) % 10 == 0)).any()
+                settled = not (points & (thousandths % 10 == 0)).any()
             else:  # Between commas, a spreadsheet writes a decimal comma too, as in "1,799".
-                settled = bool(points.any()) or any(matches(c, _ENGLISH).any() for c in heads)
+                round_sums = either.sum() > 1 and (thousandths[either] % 100 == 0).all()
+                english = any(matches(c, _ENGLISH).any() for c in heads)
+                settled = bool(points.any() or round_sums or english)
             marks = ["."] * settled
         if len(marks) != 1:
             self._stop(either, "could be read two ways. Pass --decimal point or --decimal comma.")

@@ -80,10 +80,8 @@ class BaseAgent:
 
         with self._turn(write=False):  # Of what is logged, only a decision's answer ever changes.
             decisions, roster, run = self._state.decisions, self._state.roster, self._run
-            rows, features = (
-                decisions.rows[: decisions.count],
-                decisions.features[: decisions.count],
-            )
+            rows = decisions.rows[: decisions.count]
+            features = decisions.features[: decisions.count]
             rewards = rewards_at(run.log.rewards[: run.count], rows["answer"])
             arms = as_index(roster.names).take(rows["arm"]) if roster.names else rows["arm"].copy()
         columns = {"arm": arms, "probability": rows["probability"].copy(), "reward": rewards}

@@ -111,6 +111,7 @@ EXPORTS = {
     "no year below a gap": ("x", [7, 1984, 30], "", "g,x\na,7\nb,n/a\nc,1984\nd,30\n"),
     "a review": ("x", [3, 9], "", 'x,text\n3,"Good.\nCheap, too.\nSo, buy it."\n9,Bad\n'),
     "quoted dollars": ("x", [1799, 1859], "$", 'g,x\na,"$1,799"\nb,"$1,859"\n'),
+    "round thousands": ("x", [52000, 61500], "", 'g,x\na,"52,000"\nb,"61,500"\n'),
     "thousands beside decimals": ("x", [1799, 1859], "", 'r,x\n2.5,"1,799"\n3,"1,859"\n'),
     "a bare total": ("x", [81, 47, 4], "", "t,c,x\n1,ok,81\n2,all fine,47\n3,ok,4\n,,132\n"),
     "a blank and a 0": ("x", [0, 0, 83, 6], "", "c,g,x\nok,a,0\n,a,0\nok,b,83\nok,b,6\nSum,,89"),
