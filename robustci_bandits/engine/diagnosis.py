@@ -36,7 +36,7 @@ def not_compilable(policy: BasePolicy, error: Exception) -> TypeError:
     cause = re.split(r" There are | During: |\(int64, uint64", " ".join(innermost.split()))[0][:200]
     if re.search(r"NRT|_allocate|array passed into", text):
         cause = "it makes or returns an array"
-    return TypeError(
+    return WrongKind(
         f"numba cannot compile {type(policy).__name__}{where}: {cause.rstrip('.')}. Loop over "
         "numbers, fill tally.scores, draw from robustci_bandits.draws, and put your helpers under "
         "@compiled too. Or leave @compiled out, to run it as plain Python."

@@ -94,4 +94,5 @@ def settle_log(pending: IntsOut, clock: IntsOut, backlog: Backlog, arms: _Arms, 
 
 @inlined
 def _offered(tally: Tally, log: Log, stop: int, offer: Reals) -> Tally:
-    return at(tally, stop, tally.key, int(log.arms[stop - 1]) if stop else 0, offer, True)
+    last = np.int64(log.arms[stop - 1] if stop else 0)  # numba's int() would leave it an int32.
+    return at(tally, stop, tally.key, last, offer, True)  # type: ignore[arg-type]
