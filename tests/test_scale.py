@@ -23,6 +23,7 @@ from tests.scale_jobs import DATA, JOBS, after_saves, start_checkpoints
 
 TESTS = Path(__file__).parent
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None}
+LOOPBACK["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # It serves HTTP anyway.
 
 
 @pytest.fixture(scope="module")

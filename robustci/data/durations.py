@@ -25,7 +25,9 @@ def as_durations(ends: Any, kind: type) -> Any:
     fits = abs(ticks) < 2**63
     whole = np.where(ticks > 0, _LONGEST, -_LONGEST)
     whole[fits] = ticks[fits]
-    return np.where(np.isnan(ticks), np.timedelta64("NaT"), whole.astype(f"m8[{unit}]"))
+    durations = whole.astype(f"m8[{unit}]")
+    durations[np.isnan(ticks)] = "NaT"
+    return durations
 
 
 def as_scalar(duration: Any, kind: type) -> Any:

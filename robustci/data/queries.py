@@ -96,9 +96,11 @@ def _native(column: Any) -> Any:
         return values
     values = values.combine_chunks()
     parts = np.frombuffer(values.buffers()[1], "i4,i4,i8", len(values), 16 * values.offset)
+    parts, null = parts.copy(), np.asarray(values.is_null())
+    parts[null] = 0  # Whatever stands under a null could overflow.
     days = 30 * parts["f0"].astype(np.int64) + parts["f1"]
     durations = days.astype("m8[D]") + (parts["f2"] // 1000).astype("m8[us]")
-    return np.where(values.is_null(), np.timedelta64("NaT", "us"), durations)
+    return np.where(null, np.timedelta64("NaT", "us"), durations)
 
 
 def numbers_of(result: Any) -> dict[str, Any]:

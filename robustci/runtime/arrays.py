@@ -112,7 +112,8 @@ def as_array(x: Any) -> NDArray[Any]:
         return np.asarray(array)
     if array.ndim == 0 or array.dtype.kind not in "fmM":
         return np.where(array.mask, np.array(None), array.data)
-    return array.filled(np.nan if array.dtype.kind == "f" else array.dtype.type("NaT"))
+    missing: Any = np.nan if array.dtype.kind == "f" else np.array("NaT", array.dtype)[()]
+    return array.filled(missing)
 
 
 def frame_names(x: Any) -> list[str] | None:

@@ -1,6 +1,7 @@
 """Real engines give the table that pandas gives."""
 
 import decimal
+import warnings
 
 import dask
 import dask.dataframe as dd
@@ -31,6 +32,7 @@ MOMENTS = {
 @pytest.fixture(scope="module")
 def client():
     loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    loopback["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # It serves HTTP anyway.
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **loopback) as cluster,
         Client(cluster) as client,
@@ -234,10 +236,10 @@ def test_empty_and_constant_arms(hold):
 
 
 @only(*LAZY)
-@pytest.mark.filterwarnings("ignore:Running on a single-machine")  # Old Dask, of this set-up.
 def test_many_covariates(hold):
     rng = np.random.default_rng(1)
     table = users(**dict.fromkeys("pqrs", lambda c: rng.normal(c["history"])))
+    warnings.filterwarnings("ignore", "Running on a single-machine")  # Old Dask says so of this.
     with dask.config.set(scheduler="threads"):  # Where its warnings would reach the caller.
         check(hold, table, [Metric("spend", covariates=["history", *"pqrs"])])
 
