@@ -76,14 +76,6 @@ class Samples:
         rows = self.rows_of(index)
         return self.values[rows], None if self.counts is None else self.counts[rows]
 
-    def expanded(self) -> Samples:
-        """With each value written out as often as it counts."""
-        if self.counts is None:
-            return self
-        return Samples(
-            repeated(self.values, self.counts), repeated_starts(self.starts, self.counts)
-        )
-
     @property
     def sizes(self) -> Floats:
         return self.summary[SIZE]

@@ -112,14 +112,16 @@ class UCB(Policy):
     def _is_function(self) -> bool:
         return callable(self.method) and not isinstance(self.method, Method | type)
 
+    def _chosen_method(self) -> Method:
+        """The method that `mean_ci` runs for this policy's `assume` and `method`."""
+        return make_plan(self.assume, self.method, 0.95, "less").method
+
     def _needs_spread(self) -> bool:
         """Whether constant rewards would leave its bound infinite, however many there were."""
-        if self._is_function():
-            return True
-        return make_plan(self.assume, self.method, 0.95, "less").method.needs_spread
+        return self._is_function() or self._chosen_method().needs_spread
 
     def _least_error(self) -> float:
-        method = make_plan(self.assume, self.method, 0.95, "less").method
+        method = self._chosen_method()
         if not hasattr(method, "n_resamples"):
             return _LEAST_ERROR
         return min(4 / ((method.n_resamples or DEFAULT_RESAMPLES) + 1), 0.25)
